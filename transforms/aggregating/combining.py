@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from transforms.aggregating.sums import merge
 
-_MERGE_AFTER_BYTES = 4 << 20
+_MERGE_AFTER_BYTES = 1 << 20
 
 
 def pack(rows: pa.Table) -> bytes:

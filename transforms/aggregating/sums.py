@@ -19,13 +19,14 @@ _MERGED_BY = {
     **dict.fromkeys(["product_name", "category"], "max"),
 }
 
-BATCH_ROWS = 200_000  # enough to hide the cost of a call into Arrow
+BATCH_ROWS = 50_000  # enough to hide the cost of a call into Arrow
 
 
 def merge(rows: pa.Table) -> pa.Table:
     """One row per key. To sum over a dimension, drop its column first."""
     measures = [(name, _MERGED_BY[name]) for name in rows.column_names if name in _MERGED_BY]
     merged = rows.group_by(key_columns(rows), use_threads=False).aggregate(measures)
+    pa.default_memory_pool().release_unused()  # each thread would otherwise keep the pages of its largest hash table
     return merged.rename_columns({f"{name}_{how}": name for name, how in measures}).select(rows.column_names)
 
 

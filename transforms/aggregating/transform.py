@@ -18,7 +18,10 @@ from transforms.aggregating.scales import EVIDENCE_INPUTS, RatingScales, infer_s
 from transforms.storage.parts import read_part, sibling_part
 
 _PARTS_PER_TASK = 64
-_ROWS_PER_BUCKET = 400_000
+# Small buckets keep memory flat. Every batch sends a slice to every bucket, so a large folder needs larger ones of both.
+_ROWS_PER_BUCKET = 100_000
+_LARGEST_SCALE = 4
+_BUCKETS_PER_SCALE = 16
 _MAX_BUCKETS = 512
 
 Slice = tuple[tuple[str, int], bytes]  # (what is summed, bucket), packed sums
@@ -32,6 +35,7 @@ class _Plan:
     scales: RatingScales
     review_buckets: int
     triplet_buckets: int
+    batch_rows: int
 
 
 class Aggregate(beam.PTransform):
@@ -71,10 +75,10 @@ class Aggregate(beam.PTransform):
         return (by_aspect, by_period) | "Tables" >> beam.Flatten() | "Unpack" >> beam.FlatMap(_part, tables)
 
 
-def _read(paths: list[str], table: str, columns: list[str]) -> Iterator[pa.Table]:
+def _read(paths: list[str], table: str, columns: list[str], rows: int = sums.BATCH_ROWS) -> Iterator[pa.Table]:
     if not paths:
         return iter([table_schemas()[table].empty_table().select(columns)])
-    return sums.in_batches(read_part(sibling_part(path, table), columns) for path in paths)
+    return sums.in_batches((read_part(sibling_part(path, table), columns) for path in paths), rows)
 
 
 def _survey(paths: list[str]) -> Iterator[bytes]:
@@ -86,17 +90,20 @@ def _survey(paths: list[str]) -> Iterator[bytes]:
 
 def _plan(packed: bytes) -> _Plan:
     survey = unpack([packed])
+    reviews, triplets = (pc.sum(survey[count]).as_py() for count in ("reviews", "triplets"))
+    scale = min(1 + triplets // (_BUCKETS_PER_SCALE * _ROWS_PER_BUCKET), _LARGEST_SCALE)
 
-    def buckets(count: str) -> int:
-        return min(1 + pc.sum(survey[count]).as_py() // _ROWS_PER_BUCKET, _MAX_BUCKETS)
+    def buckets(rows: int) -> int:
+        return min(1 + rows // (scale * _ROWS_PER_BUCKET), _MAX_BUCKETS)
 
-    return _Plan(infer_scales(survey.filter(survey["fits"].is_valid())), buckets("reviews"), buckets("triplets"))
+    scales = infer_scales(survey.filter(survey["fits"].is_valid()))
+    return _Plan(scales, buckets(reviews), buckets(triplets), scale * sums.BATCH_ROWS)
 
 
 def _sum(paths: list[str], period: str, plan: _Plan) -> Iterator[Slice]:
-    for reviews in _read(paths, "reviews", sums.REVIEW_INPUTS):
+    for reviews in _read(paths, "reviews", sums.REVIEW_INPUTS, plan.batch_rows):
         yield from _slices("review_totals", sums.review_totals(plan.scales.fill(reviews), period), plan.review_buckets)
-    for triplets in _read(paths, "triplets", [*sums.TRIPLET_INPUTS, "opinion"]):
+    for triplets in _read(paths, "triplets", [*sums.TRIPLET_INPUTS, "opinion"], plan.batch_rows):
         yield from _slices(
             "aspect_trends", sums.aspect_trends(plan.scales.fill(triplets), period), plan.triplet_buckets
         )

@@ -71,4 +71,4 @@ def read_in_batches(paths: Sequence[str], columns: Sequence[str]) -> Iterator[pa
     with ThreadPoolExecutor(_READ_THREADS) as pool:
         groups = (paths[start : start + _READ_THREADS] for start in range(0, len(paths), _READ_THREADS))
         tables = (table for group in groups for table in pool.map(read_part, group, itertools.repeat(columns)))
-        yield from sums.in_batches(tables)
+        yield from sums.in_batches(tables, 4 * sums.BATCH_ROWS)  # each batch is merged into all the sums so far
