@@ -29,10 +29,14 @@ def load(
     """
     info = describe(name_or_dir)
     style = info.chosen_style(style)
-    if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise UserError(f"The least confidence must be between 0 and 1, not {min_confidence}.")
+    check_min_confidence(min_confidence)
     runtime = _runtime(info, style, resolve_device(device), threads or usable_cores(), int8)
     return extractor_class(info.config)(info.config, info.tokenizer(), runtime, style, min_confidence)
+
+
+def check_min_confidence(value: float | None) -> None:
+    if value is not None and not 0 <= value <= 1:
+        raise UserError(f"min_confidence must be between 0 and 1, not {value}.")
 
 
 def extractor_class(config: ModelConfig) -> type[Extractor]:

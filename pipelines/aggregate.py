@@ -10,6 +10,7 @@ from typing import Any
 
 import apache_beam as beam
 
+from model_lib.loading import check_min_confidence
 from pipelines.cli import run_command
 from pipelines.running import parse_arguments, run_pipeline
 from schemas.errors import UserError
@@ -76,8 +77,7 @@ def _new_options(stored: dict[str, Any], arguments: argparse.Namespace, taxonomy
     if taxonomy:
         options["taxonomy"] = {"name": taxonomy.name, "hash": taxonomy.hash}
     if (wanted := arguments.min_confidence) is not None:
-        if not 0 <= wanted <= 1:
-            raise UserError(f"--min_confidence {wanted} is not between 0 and 1.")
+        check_min_confidence(wanted)
         if wanted < (stored.get("min_confidence") or 0):
             raise UserError(
                 f"--min_confidence {wanted}: triplets below {stored['min_confidence']} were never stored. "

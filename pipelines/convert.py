@@ -10,6 +10,7 @@ import apache_beam as beam
 
 from model_lib.labelled import FORMATS, find_sources
 from model_lib.labelled.sources import is_taken_from_folder, match_local
+from model_lib.loading import check_min_confidence
 from pipelines.cli import run_command
 from pipelines.running import parse_arguments, run_pipeline
 from schemas import manifest
@@ -23,8 +24,7 @@ from transforms.storage import locations
 def main(argv: Sequence[str]) -> dict[str, Any] | None:
     """Returns the manifest; None if the runner only built the job, as in a dry run."""
     arguments, beam_options = parse_arguments(_parser(), argv)
-    if not 0 <= arguments.min_confidence <= 1:
-        raise UserError(f"--min_confidence must be from 0 to 1, not {arguments.min_confidence}.")
+    check_min_confidence(arguments.min_confidence)
     options = ConversionOptions(
         arguments.style, arguments.min_confidence, arguments.format, arguments.input_format, arguments.presplit
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from apache_beam.options.pipeline_options import PipelineOptions
 
 import model_lib
-from model_lib.loading import DEVICES
+from model_lib.loading import DEVICES, check_min_confidence
 from pipelines.running import is_local, worker_processes
 from schemas.errors import UserError
 from schemas.manifest import FORMATS
@@ -69,8 +69,7 @@ def build_parser() -> argparse.ArgumentParser:
 def settings_from(arguments: argparse.Namespace, beam_options: PipelineOptions) -> Settings:
     if arguments.streaming and arguments.limit:
         raise UserError("--limit is for batch runs. Drop it, or drop --streaming.")
-    if arguments.min_confidence is not None and not 0 <= arguments.min_confidence <= 1:
-        raise UserError(f"--min_confidence must be between 0 and 1, not {arguments.min_confidence}.")
+    check_min_confidence(arguments.min_confidence)
     info = model_lib.describe(arguments.model)
     style = info.chosen_style(arguments.style)
     processes = worker_processes(beam_options)

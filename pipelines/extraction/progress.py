@@ -3,13 +3,12 @@
 import contextlib
 import json
 import sys
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
 from datetime import timedelta
 
 from transforms.batch.job import INFERRED, INGESTED
+from transforms.repeating import repeating
 from transforms.storage import locations
 from transforms.storage.staging import work_path
 
@@ -21,27 +20,8 @@ def say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
-@contextlib.contextmanager
-def show_progress(output: str) -> Iterator[None]:
-    progress = _Progress(output)
-    done = threading.Event()
-
-    def watch() -> None:
-        shown, shown_at = "", time.monotonic()
-        while not done.wait(_REMOTE_SECONDS if locations.is_remote(output) else _LOCAL_SECONDS):
-            with contextlib.suppress(FileNotFoundError):  # the commit has begun to clear the markers away
-                line = progress.line()
-                if line != shown or time.monotonic() - shown_at > _HEARTBEAT_SECONDS:
-                    shown, shown_at = line, time.monotonic()
-                    say(line)
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        done.set()
-        watcher.join()
+def show_progress(output: str) -> contextlib.AbstractContextManager[None]:
+    return repeating(_Progress(output).show, _REMOTE_SECONDS if locations.is_remote(output) else _LOCAL_SECONDS)
 
 
 class _Progress:
@@ -52,6 +32,14 @@ class _Progress:
         self._all: Counter[str] = Counter()
         self._fresh: Counter[str] = Counter()  # of this attempt: the only ones that tell the rate
         self._first_start, self._last_finish = float("inf"), 0.0
+        self._shown, self._shown_at = "", time.monotonic()
+
+    def show(self) -> None:
+        with contextlib.suppress(FileNotFoundError):  # the commit has begun to clear the markers away
+            line = self.line()
+            if line != self._shown or time.monotonic() - self._shown_at > _HEARTBEAT_SECONDS:
+                self._shown, self._shown_at = line, time.monotonic()
+                say(line)
 
     def line(self) -> str:
         self._read_new_markers()

@@ -18,7 +18,7 @@ from transforms.aggregating.scales import EVIDENCE_INPUTS, RatingScales, infer_s
 from transforms.storage.parts import read_part, sibling_part
 
 _PARTS_PER_TASK = 64
-# Small buckets keep memory flat. Every batch sends a slice to every bucket, so a large folder needs larger ones of both.
+# Small buckets keep memory flat. Every batch sends a slice to every bucket, so both grow with a large folder.
 _ROWS_PER_BUCKET = 100_000
 _LARGEST_SCALE = 4
 _BUCKETS_PER_SCALE = 16

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import filelock
 
 from schemas.errors import UserError
+from transforms.repeating import repeating
 from transforms.storage import locations
 
 LOCK_NAME = "_lock"
@@ -61,19 +61,10 @@ def _lease(path: str) -> Iterator[None]:
     except PreconditionFailed:
         raise _busy(path) from None
 
-    released = threading.Event()
-
-    def renew() -> None:
-        while not released.wait(LEASE_SECONDS / 6):
-            blob.upload_from_string(b"", if_generation_match=blob.generation)
-
-    renewer = threading.Thread(target=renew, daemon=True)
-    renewer.start()
     try:
-        yield
+        with repeating(lambda: blob.upload_from_string(b"", if_generation_match=blob.generation), LEASE_SECONDS / 6):
+            yield
     finally:
-        released.set()
-        renewer.join()
         with contextlib.suppress(NotFound, PreconditionFailed):
             blob.delete(if_generation_match=blob.generation)
 
