@@ -1,14 +1,10 @@
-"""Times pipelines.aggregate and pipelines.report on made-up triplets, with a hot key and a million distinct aspects.
+"""Times aggregate, report and taxonomy on made-up triplets, with a hot key and a million distinct aspects.
 
 python -m benchmarks.aggregate --folder SCRATCH_DIR [--triplets 10000000]
 """
 
 import argparse
 import hashlib
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from benchmarks.jobs import measured
 from schemas.manifest import MANIFEST_NAME, Manifest, add_counts
 from schemas.reviews import REJECTS, REVIEWS, UTC_TIME
 from schemas.triplets import REVIEW_COLUMNS, SENTIMENTS, TRIPLETS
@@ -97,32 +94,22 @@ def write_input(folder: Path, triplets: int) -> None:
     (folder / MANIFEST_NAME).write_bytes(Manifest("parquet", {"name": "made-up"}, {}, counts).to_json())
 
 
-def measure(command: str, *flags: object) -> None:
-    started = time.monotonic()
-    process = subprocess.Popen([sys.executable, "-m", f"pipelines.{command}", *map(str, flags)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"pipelines.{command} failed")
-    print(
-        f"pipelines.{command}: {time.monotonic() - started:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "
-        f"peak memory {usage.ru_maxrss * 1024 / 1e9:.2f} GB",
-        flush=True,
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, required=True, help="scratch space; its input is reused by later runs")
     parser.add_argument("--triplets", type=int, default=10_000_000)
     arguments = parser.parse_args()
-    source, copy, report = (arguments.folder / f"{arguments.triplets}{end}" for end in ("", "-copy", ".html"))
+    source, copy, report = (arguments.folder.resolve() / f"{arguments.triplets}{end}" for end in ("", "-copy", ".html"))
     if not (source / MANIFEST_NAME).exists():
         write_input(source, arguments.triplets)
-    measure("aggregate", "--input", source, "--output", copy, "--taxonomy", "default", "--overwrite")
+    measured("aggregate", "--input", source, "--output", copy, "--taxonomy", "default", "--overwrite").show()
     aspects = sum(pq.read_metadata(part).num_rows for part in (copy / "aspects").iterdir())
     print(f"{aspects:,} distinct aspects")
-    measure("report", "--input", copy, "--output", report)
+    measured("report", "--input", copy, "--output", report).show()
     print(f"report: {report.stat().st_size / 1e6:.2f} MB")
+    draft = report.with_suffix(".toml")
+    draft.unlink(missing_ok=True)
+    measured("taxonomy", "--input", copy, "--output", draft).show()
 
 
 if __name__ == "__main__":

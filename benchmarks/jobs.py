@@ -1,13 +1,15 @@
-"""Made-up reviews, extract jobs as processes, and what it means for two outputs to be the same. Tests use these too."""
+"""Made-up reviews, commands as processes, and what it means for two outputs to be the same. Tests use these too."""
 
 import json
 import random
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from datetime import date, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 
@@ -61,10 +63,14 @@ def write_copies(reviews, copies, path):
     return write_lines(path, (row | {"review_id": f"{n}-{row['review_id']}"} for n in range(copies) for row in rows))
 
 
-def start_extract(*arguments, **popen):
+def start_command(name, *arguments, **popen):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    command = [sys.executable, "-m", "pipelines.extract", *map(str, arguments)]
+    command = [sys.executable, "-m", f"pipelines.{name}", *map(str, arguments)]
     return subprocess.Popen(command, cwd=ROOT, text=True, **quiet | popen)
+
+
+def start_extract(*arguments, **popen):
+    return start_command("extract", *arguments, **popen)
 
 
 def run_extract(*arguments):
@@ -73,17 +79,32 @@ def run_extract(*arguments):
     assert job.returncode == 0, errors
 
 
+class Cost(NamedTuple):
+    command: str
+    peak_mb: float
+    seconds: float  # from start to exit
+
+    def show(self):
+        print(f"pipelines.{self.command}: {self.seconds:.1f} s, peak {self.peak_mb:,.0f} MB", flush=True)
+
+
+def measured(command, *arguments):
+    with tempfile.TemporaryFile("w+") as errors:
+        started, peak = time.perf_counter(), 0
+        job = start_command(command, *arguments, stderr=errors)
+        while job.poll() is None:  # a child's ru_maxrss would count this process's memory too
+            if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{job.pid}/status").read_text()):
+                peak = int(found[1]) / 1024
+            time.sleep(0.05)
+        errors.seek(0)
+        assert job.returncode == 0, errors.read()
+    return Cost(command, peak, time.perf_counter() - started)
+
+
 def measured_extract(output, *arguments):
     """Runs a job, and returns its entry in the manifest, its peak memory in MB and its seconds from start to exit."""
-    started, peak = time.perf_counter(), 0
-    job = start_extract("--output", output, *arguments)
-    while job.poll() is None:  # a child's ru_maxrss would count this process's memory too
-        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{job.pid}/status").read_text()):
-            peak = int(found[1]) / 1024
-        time.sleep(0.05)
-    seconds = time.perf_counter() - started
-    assert job.returncode == 0, f"pipelines.extract failed on {arguments}"
-    return open_output(str(output)).manifest.runs[-1], peak, seconds
+    cost = measured("extract", "--output", output, *arguments)
+    return open_output(str(output)).manifest.runs[-1], cost.peak_mb, cost.seconds
 
 
 def wait_for(condition, seconds=120, job=None):

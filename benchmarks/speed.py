@@ -25,6 +25,7 @@ from model_lib.networks.storage import load_network
 from model_lib.text.sentences import sentence_texts
 
 STOCK_BATCH = 32
+OWN_MODEL_REVIEWS = 400
 
 
 def timed(work):
@@ -135,7 +136,7 @@ def main():
                 walls = [measured_extract(scratch / "out", *flags, "--overwrite", "--limit", 100)[2] for _ in range(3)]
                 print(f"  100 reviews, start to finish: {np.median(walls):.1f} s", flush=True)
 
-    sample = [sentence for batch in sample_batches(sentences, 10) for sentence in batch]
+    sample = texts[:: max(1, len(texts) // OWN_MODEL_REVIEWS)]
     for name in args.own_models:
         model = model_lib.load(name, device="cpu")
         ours = extractor_rate(model, sample)
