@@ -9,6 +9,7 @@ from schemas.labelled import SENTIMENTS
 
 FORMAT_VERSION = 1
 ARCHITECTURES = ("ote-mtl", "dual-mrc")
+QUERIES = ("brief", "paper")
 STYLES = ("phrases", "terms")
 
 # OTE-MTL: the least confidence for each sentiment. Dual-MRC: the least logit sum for the left and right answers.
@@ -43,6 +44,8 @@ class ModelConfig:
     head_width: int = 128
     window_tokens: int = 96
     closing_token: bool = True  # whether OTE-MTL's input ends in the separator; without it, it is 5% shorter
+    joint_confidence: bool = False  # whether OTE-MTL's confidence covers the sentiment, and in `terms` the span starts
+    queries: str = "paper"  # Dual-MRC's questions: the paper's sentences, or "brief" ones that are only the aspect
     int8: bool = True  # whether the weights are stored, and the CPU computes, in int8
     input_ranges: dict[str, list[float]] = field(default_factory=dict)  # of the layers with a fixed int8 scale
     labels: tuple[str, ...] = SENTIMENTS

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from model_lib.config import ARCHITECTURES, STYLES
+from model_lib.config import ARCHITECTURES, QUERIES, STYLES
 from model_lib.scoring import TASKS
 from model_lib.training.options import PRESETS, TrainingOptions
 from pipelines.cli import run_command
 
-_CHOICES = {"style": STYLES, "task": TASKS}
+_CHOICES = {"style": STYLES, "task": TASKS, "queries": QUERIES}
 
 
 def parse_options(argv: Sequence[str]) -> TrainingOptions:

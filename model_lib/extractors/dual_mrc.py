@@ -14,7 +14,7 @@ from model_lib.extractors.found import Found
 from model_lib.extractors.spans import decode_spans
 from model_lib.labelled import Label, labelled_table
 from model_lib.labelled.flat import ASPECT, NULL, distinct, flat_triplets
-from model_lib.labelled.mrc import LEFT_QUERY, right_query
+from model_lib.labelled.mrc import LEFT_QUERY, asked_aspect, right_query
 from model_lib.ragged import Array, Ragged, ranges
 from model_lib.text.tokens import Windows, token_ids
 from schemas.errors import UserError
@@ -24,13 +24,14 @@ _MAX_QUERY_TOKENS = 64
 
 
 def model_input(queries: Ragged, contexts: Ragged, config: ModelConfig) -> tuple[Ragged, Array]:
-    """`[CLS] query [SEP] sentence [SEP]` for each row, and where in it the sentence starts."""
+    """`[CLS] query [SEP] sentence` for each row, and where in it the sentence starts. The paper adds a `[SEP]`."""
     start, separator = config.encoder.start_token, config.encoder.separator_token
-    return Ragged.side_by_side(start, queries, separator, contexts, separator), queries.lengths + 2
+    closing = [separator] if config.queries == "paper" else []
+    return Ragged.side_by_side(start, queries, separator, contexts, *closing), queries.lengths + 2
 
 
-def query_ids(queries: Sequence[str], tokenizer: Tokenizer) -> Ragged:
-    ids = token_ids(queries, tokenizer)
+def query_ids(queries: Sequence[str], tokenizer: Tokenizer, config: ModelConfig) -> Ragged:
+    ids = token_ids(queries if config.queries == "paper" else [*map(asked_aspect, queries)], tokenizer)
     return Ragged.slices(ids.values, ids.starts, np.minimum(ids.lengths, _MAX_QUERY_TOKENS))
 
 
@@ -54,11 +55,26 @@ class Answers:
     sentence: Ragged  # [sentence tokens, 7]
     tokens: Array  # [sentence tokens], their indices among the windows' tokens
 
+    def followed_by(self, other: "Answers", rows: Array) -> "Answers":
+        tokens = Ragged(other.tokens, other.sentence.offsets).take(rows).values
+        return Answers(
+            np.concatenate([self.first_token, other.first_token[rows]]),
+            Ragged.stacked([self.sentence, other.sentence.take(rows)]),
+            np.concatenate([self.tokens, tokens]),
+        )
+
 
 class DualMrcExtractor(Extractor):
     def find(self, windows: Windows) -> Found:
-        aspects = self.aspects(windows, self.ask_left(windows), self.thresholds["left"])
-        return self.opinions(windows, aspects, self.ask_right(windows, aspects), self.thresholds["right"])
+        left = self.ask_left(windows)
+        aspects = self.aspects(windows, left, self.thresholds["left"])
+        if self.config.queries == "brief":
+            # The question about the implicit aspect is the left one over again, so that pass has answered it.
+            named = aspects.span[0] != NULL
+            right = self.ask_right(windows, aspects, named).followed_by(left, aspects.window[~named])
+        else:
+            right = self.ask_right(windows, aspects)
+        return self.opinions(windows, aspects, right, self.thresholds["right"])
 
     def predict_given(self, gold: pa.Table) -> pa.Table:
         """What each text of a LABELLED table says about that table's aspects."""
@@ -87,18 +103,18 @@ class DualMrcExtractor(Extractor):
         return [[triplet(text, answer) for answer in found] for text, found in zip(texts, answers, strict=True)]
 
     def ask_left(self, windows: Windows) -> Answers:
-        queries = query_ids([LEFT_QUERY], self.tokenizer).take(np.zeros(len(windows), np.int64))
+        queries = query_ids([LEFT_QUERY], self.tokenizer, self.config).take(np.zeros(len(windows), np.int64))
         return self._ask(queries, windows, np.arange(len(windows)))
 
-    def ask_right(self, windows: Windows, aspects: Aspects) -> Answers:
-        implicit = aspects.span[0] == NULL
-        start, end = windows.characters(*aspects.span)
-        names = windows.words.strings(start, np.where(implicit, start, end)).to_pylist()
-        return self._ask(
-            query_ids([right_query(name or None) for name in names], self.tokenizer), windows, aspects.window
-        )
+    def ask_right(self, windows: Windows, aspects: Aspects, which: Array | slice = slice(None)) -> Answers:
+        span = aspects.span[:, which]
+        start, end = windows.characters(*span)
+        names = windows.words.strings(start, np.where(span[0] == NULL, start, end)).to_pylist()
+        queries = query_ids([right_query(name or None) for name in names], self.tokenizer, self.config)
+        return self._ask(queries, windows, aspects.window[which])
 
     def aspects(self, windows: Windows, answers: Answers, threshold: float) -> Aspects:
+        """The named aspects, and after them the implicit ones."""
         window, span, margin = self._spans(windows, answers, LEFT, threshold)
         implicit_margin = answers.first_token[:, LEFT].sum(1) - threshold
         implicit = np.flatnonzero((implicit_margin >= self._least_margin) & (self.style == "phrases"))

@@ -20,7 +20,7 @@ from model_lib.labelled.mrc_folder import read_mrc_examples
 from model_lib.text.slicing import substrings
 from schemas.labelled import MRC_EXAMPLES, SENTIMENTS, SPAN
 
-__all__ = ["LEFT_QUERY", "read_mrc_examples", "right_query", "to_mrc_examples"]
+__all__ = ["LEFT_QUERY", "asked_aspect", "read_mrc_examples", "right_query", "to_mrc_examples"]
 
 LEFT_QUERY = "Find the aspect terms in the text."
 IMPLICIT_ASPECT = "the unnamed subject"
@@ -30,6 +30,13 @@ _BEFORE_ASPECT, _AFTER_ASPECT = "Find the sentiment polarity and opinion terms f
 def right_query(aspect: str | None) -> str:
     """The question about one aspect; None is the implicit aspect."""
     return _BEFORE_ASPECT + (IMPLICIT_ASPECT if aspect is None else aspect) + _AFTER_ASPECT
+
+
+def asked_aspect(query: str) -> str:
+    """The words of a question that vary. The left question and the one about the implicit aspect have none."""
+    if query in (LEFT_QUERY, right_query(None)):
+        return ""
+    return query.removeprefix(_BEFORE_ASPECT).removesuffix(_AFTER_ASPECT)
 
 
 def to_mrc_examples(table: pa.Table, min_confidence: float = 0.45) -> tuple[pa.Table, dict[str, int]]:

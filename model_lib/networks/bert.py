@@ -20,9 +20,14 @@ class Layer(nn.Module):
         self.output_norm = nn.LayerNorm(config.width, config.norm_epsilon)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, states: Tensor, mask: Tensor | None) -> Tensor:
-        attended = self.attention_output(self.attention(self.query_key_value(states), mask))
-        states = self.attention_norm(states + self.dropout(attended))
+    def forward(self, states: Tensor, mask: Tensor | None, packed: bool) -> Tensor:
+        """`packed` states are [real tokens, width]; only attention needs them in rows."""
+        parts = self.query_key_value(states)
+        if packed and mask is not None:
+            attended = self.attention(_in_rows(parts, mask), mask)[mask]
+        else:
+            attended = self.attention(parts, mask)
+        states = self.attention_norm(states + self.dropout(self.attention_output(attended)))
         return self.output_norm(states + self.dropout(self.contract(self.activation(self.expand(states)))))
 
 
@@ -44,6 +49,13 @@ class BertEncoder(nn.Module):
             positions * 0 if segments is None else segments
         )
         states = self.dropout(self.norm(self.token_embedding(ids) + placed))
+        # Training batches are up to half padding. On CUDA it stays, since a recorded graph needs fixed shapes.
+        packed = mask is not None and self.training and not mask.is_cuda
+        states = states[mask] if packed else states
         for layer in self.layers:
-            states = layer(states, mask)
-        return states
+            states = layer(states, mask, packed)
+        return _in_rows(states, mask) if packed and mask is not None else states
+
+
+def _in_rows(tokens: Tensor, mask: Tensor) -> Tensor:
+    return tokens.new_zeros(*mask.shape, tokens.shape[1]).index_put((mask,), tokens)

@@ -14,7 +14,7 @@ class DualMrc(Network):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, ids: Tensor, mask: Tensor | None, style: str) -> Tensor:
-        """Reads `[CLS] query [SEP] sentence [SEP]`, and returns [batch, length, 7] logits.
+        """Reads `[CLS] query [SEP] sentence`, and returns [batch, length, 7] logits.
 
         They are the left start and end, the right start and end, and the sentiments, which count at [CLS].
         """

@@ -137,8 +137,8 @@ def _questions(table: pa.Table, config: ModelConfig, tokenizer: Tokenizer) -> tu
 
     def question(query_column: str, answer_column: str) -> Ragged:
         queries = table[query_column].fill_null("").combine_chunks().dictionary_encode()
-        query_ids = dual_mrc.query_ids(queries.dictionary.to_pylist(), tokenizer).take(queries.indices.to_numpy())
-        ids, context_start = dual_mrc.model_input(query_ids, contexts, config)
+        query_ids = dual_mrc.query_ids(queries.dictionary.to_pylist(), tokenizer, config)
+        ids, context_start = dual_mrc.model_input(query_ids.take(queries.indices.to_numpy()), contexts, config)
         packed = ids.values << 2
         answers = table[answer_column].combine_chunks()
         row, spans = pc.list_parent_indices(answers).to_numpy(), answers.flatten()

@@ -40,6 +40,7 @@ class TrainingOptions:
     as_published: bool = _option(False, "use the paper's loss and decoding")
     head_width: int = _option(128, "the width of new OTE-MTL heads")
     closing_token: bool = _option(True, "end OTE-MTL's input with the separator token")
+    queries: str = _option("", "Dual-MRC's questions (brief; the paper's with --as_published; or as in --init_from)")
     layers: int = _option(0, "shrink the encoder to this many layers")
     heads: int = _option(0, "shrink each layer to this many attention heads")
     feed_forward: int = _option(0, "shrink each layer to this many feed-forward units")

@@ -19,9 +19,13 @@ from schemas.errors import UserError
 def starting_point(options: TrainingOptions, data: TrainingData) -> tuple[Network, Tokenizer]:
     """The new model has the styles that it is trained on: heads that are left out would no longer fit its encoder."""
     untuned: dict[str, dict[str, float]] = {style: {} for style in data.dev}
+    queries = options.queries or ("paper" if options.as_published else "brief")
     if options.init_from:
         info = describe(options.init_from)
-        config = replace(info.config, architecture=options.architecture, thresholds=untuned)
+        if info.architecture == "dual-mrc":
+            queries = options.queries or info.config.queries
+        config = replace(info.config, architecture=options.architecture, thresholds=untuned, queries=queries)
+        config = replace(config, joint_confidence=not config.as_published)
         network, old = build_network(config, options.dropout), load_network(info)
         if options.average_with:
             _average_into(old, load_network(describe(options.average_with)))
@@ -43,6 +47,8 @@ def starting_point(options: TrainingOptions, data: TrainingData) -> tuple[Networ
             as_published=options.as_published,
             head_width=options.head_width,
             closing_token=options.closing_token,
+            joint_confidence=not options.as_published,
+            queries=queries,
         )
         network, tokenizer = build_network(config, options.dropout), encoder.tokenizer
         network.encoder.load_state_dict(network.encoder.state_dict() | encoder.weights)

@@ -49,6 +49,10 @@ class Stepper:
         self._bfloat16 = self._graphed or (device == "cpu" and torch.cpu._is_avx512_bf16_supported())
         self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, dict[str, Tensor], Tensor]] = {}
         self._pool = torch.cuda.graph_pool_handle() if self._graphed else None
+        words = network.encoder.token_embedding
+        if device == "cpu" and words.weight.requires_grad:
+            # Adding a few rows to one kept gradient saves making a new table of zeros in every step.
+            words.sparse, words.weight.grad = True, torch.zeros_like(words.weight)
         self._peak_rates = options.learning_rate, options.head_learning_rate
         groups = [
             {
@@ -95,5 +99,5 @@ class Stepper:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0)
         self.optimiser.step()
-        self.optimiser.zero_grad()
+        self.optimiser.zero_grad(set_to_none=self._device != "cpu")
         return loss.detach()

@@ -52,6 +52,16 @@ def test_a_tiny_encoder_goes_from_labels_to_output_tables(architecture, toy, tra
     ]
 
 
+def test_a_dual_mrc_model_keeps_its_questions_unless_told(toy, trained, tmp_path):
+    def queries(name, flags):
+        return model_lib.describe(fit(toy, tmp_path / name, f"{flags} --epochs 0 --no-int8", "dual-mrc")).config.queries
+
+    assert queries("new", f"--init_from {trained}") == "brief"
+    assert queries("published", "--as_published") == "paper"
+    assert queries("told", f"--init_from {tmp_path}/new --queries paper") == "paper"
+    assert queries("kept", f"--init_from {tmp_path}/told") == "paper"
+
+
 def test_the_dual_mrc_papers_preset_learns(toy, tmp_path):
     labels = [json.loads(line) for line in (toy / "train.jsonl").read_text().splitlines()]
     explicit = [row for row in labels if row["triplets"] and row["triplets"][0]["aspect"]]

@@ -41,6 +41,20 @@ def test_padding_changes_nothing():
     np.testing.assert_allclose(alone[0], unpadded.detach(), atol=1e-3)
 
 
+def test_training_skips_the_padding_and_gets_the_same_states_and_gradients():
+    model = model_lib.load("ote-mtl")
+    ids = model.windows(REVIEWS[:5]).ids()
+    values, mask = map(torch.from_numpy, ids.padded(np.arange(len(ids)), ids.lengths.max()))
+    results = []
+    for training in True, False:
+        encoder = load_network(model_lib.describe("ote-mtl")).encoder.train(training)
+        states = encoder(values, mask)
+        assert states[~mask].any() != training
+        states[mask].square().mean().backward()
+        results.append((states[mask], encoder.layers[0].query_key_value.weight.grad))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)
+
+
 def test_running_out_of_device_memory_halves_the_batch_and_goes_on():
     model = model_lib.load("ote-mtl", device="cpu", int8=False)
     expected, network, room = model.predict(REVIEWS[:40]), model.runtime._network, 600
