@@ -22,12 +22,16 @@ import pyarrow.parquet as pq
 import model_lib
 from model_lib.config import STYLES
 from model_lib.labelled import drop_seen, read_labelled
+from model_lib.text.cutting import cut_into_sentences
 from model_lib.training.labelling import SOFT_LABEL_FLOOR, label
 from pipelines import train
+from recipes.joining import joined
 
 COMPLAINTS = Path(__file__).parent / "complaints"
 COMPLAINT_DOMAINS = ["apps", "services"]  # no labelled set covers them, so the corpus's own labels miss most there
+PRODUCT_DOMAINS = ["clothing", "electronics", "grocery", "home_kitchen", "pets", "toys"]
 SEMEVAL_DOMAINS = ["restaurants", "electronics", "labelled_train"]
+_BOTH_LABELS = ["general", "base-general"]  # the corpus with its own labels, and with the base teacher's
 
 
 @dataclass
@@ -104,9 +108,36 @@ class Recipe:
         flags += " --learning_rate 1e-4 --head_learning_rate 3e-4 --dropout 0.15 --no-int8"
         self._train("unmet", flags, *corpus, *self._given(1), f"{COMPLAINTS}/unmet-train.jsonl@10")
 
+    def balanced(self) -> None:
+        """Goes half-way back to `shrunk`, which finds more complaints about products on dev, and trains on from there.
+
+        The pass has more of those complaints, and more of the two domains that `terms` is made for.
+        """
+        files = [self._choose(labels, part, PRODUCT_DOMAINS, True) for part, labels in enumerate(_BOTH_LABELS, 4)]
+        files += [self._choose(labels, part, SEMEVAL_DOMAINS, False) for part, labels in enumerate(_BOTH_LABELS, 6)]
+        start = f"--init_from {self.work}/shrunk --average_with {self.work}/unmet"
+        self._finish("balanced", start, [*files, "large-complaints/part-[2-4].parquet"])
+
+    def clauses(self) -> None:
+        """Teaches that a complaint is still one when its sentence goes on."""
+        files = [self._choose(labels, part, PRODUCT_DOMAINS, True) for part, labels in enumerate(_BOTH_LABELS)]
+        held_out = read_labelled([*self._tests(), *self._dev(), f"{self.data}/labelled/aste-v2/*/dev_triplets.txt"])
+
+        def read(*patterns: object) -> pa.Table:
+            return drop_seen(read_labelled(list(map(str, patterns))), [held_out, cut_into_sentences(held_out)])
+
+        written = read(f"{COMPLAINTS}/*train.jsonl")
+        real = read(self.work / files[1], self.work / "large-complaints/part-[01].parquet")
+        others = pa.concat_tables([read(self.work / "base-general/part-2.parquet")[:20_000], written])
+        both = [joined(written, others, 18_000), joined(real, others, 18_000)]
+        pq.write_table(pa.concat_tables(both), self.work / "joined.parquet")
+        files += [self._choose("base-general", 3, SEMEVAL_DOMAINS, False), "large-complaints/part-[67].parquet"]
+        self._finish("clauses", f"--init_from {self.work}/balanced", files, f"{self.work}/joined.parquet")
+
     def ote_mtl(self) -> None:
-        """Tunes the thresholds, and stores the weights as int8."""
-        self._train("ote-mtl", f"--init_from {self.work}/unmet --epochs 0", *self._given(1), complaint_weight=1)
+        """Averages the last two, as `clauses` alone loses half a point on dev. Tunes thresholds, and stores int8."""
+        flags = f"--init_from {self.work}/balanced --average_with {self.work}/clauses --epochs 0"
+        self._train("ote-mtl", flags, *self._given(1), complaint_weight=1)
 
     def dual_mrc(self) -> None:
         from pipelines import convert
@@ -114,7 +145,24 @@ class Recipe:
         corpus = [f"{self.work}/base-general/part-[0-5].parquet", f"{self.work}/base-complaints/*.parquet"]
         convert.main(["--input", *corpus, "--output", f"{self.work}/mrc", "--min_confidence", "0.4", "--presplit"])
         flags = f"--architecture dual-mrc --preset student --init_from {self.work}/shrunk --epochs 1.5 --evaluations 2"
-        self._train("dual-mrc", flags, f"{self.work}/mrc", f"{COMPLAINTS}/train.jsonl@3")
+        self._train("dual-mrc", f"{flags} --queries paper", f"{self.work}/mrc", f"{COMPLAINTS}/train.jsonl@3")
+
+    def _choose(self, labels: str, part: int, domains: list[str], only_negative: bool) -> str:
+        """Writes some of the sentences of one part of the corpus, and returns the file's name."""
+        domain = pq.read_table(self.work / "general" / f"part-{part}.parquet")["domain"]
+        rows = pq.read_table(self.work / labels / f"part-{part}.parquet").filter(pc.is_in(domain, pa.array(domains)))
+        if only_negative:
+            negative = pc.equal(pc.struct_field(pc.list_flatten(rows["phrases"]), "sentiment"), "negative")
+            rows = rows.take(pc.unique(pc.list_parent_indices(rows["phrases"]).filter(negative)))
+        pq.write_table(rows, self.work / f"chosen-{part}.parquet")
+        return f"chosen-{part}.parquet"
+
+    def _finish(self, name: str, start: str, files: list[str], *more: str) -> None:
+        """A pass that is short enough for the CPU."""
+        flags = f"--preset student {start} --batch_size 128 --epochs 1 --evaluations 1 --dropout 0.1 --no-int8"
+        flags += " --learning_rate 6e-5 --head_learning_rate 2e-4"
+        corpus = [f"phrases+terms={self.work}/{file}" for file in files]
+        self._train(name, flags, *corpus, *self._given(1), f"{COMPLAINTS}/unmet-train.jsonl@4", *more)
 
     def _teach(self, size: str, on_corpus: str, on_given: str, complaints: int) -> None:
         """A RoBERTa learns the corpus's labels, and is finished on the given ones."""
@@ -155,15 +203,14 @@ class Recipe:
             f"terms={self.work}/silent.parquet@{times}",
         ]
 
-    def _train(self, name: str, flags: str, *sources: str, complaint_weight: int = 3) -> None:
+    def _dev(self) -> list[str]:
+        """Of `phrases`; the written complaints are last."""
         labelled = self.data / "labelled"
-        dev = [
-            f"{labelled}/dmaste/*/dev.txt",
-            f"{labelled}/memd/*/Dev.json.gz",
-            f"{COMPLAINTS}/dev.jsonl@{complaint_weight}",
-            f"terms={labelled}/aste-v2/*/dev_triplets.txt",
-        ]
-        tests = [
+        return [f"{labelled}/dmaste/*/dev.txt", f"{labelled}/memd/*/Dev.json.gz", f"{COMPLAINTS}/dev.jsonl"]
+
+    def _tests(self) -> list[str]:
+        labelled = self.data / "labelled"
+        return [
             f"{labelled}/dmaste/*/test.txt",
             f"{labelled}/memd/*/Test.json.gz",
             f"{COMPLAINTS}/*test.jsonl",
@@ -171,6 +218,11 @@ class Recipe:
             f"{labelled}/aste-v2/*/test_triplets.txt",
             f"{self.work}/apps.jsonl",
         ]
+
+    def _train(self, name: str, flags: str, *sources: str, complaint_weight: int = 3) -> None:
+        *public, written = self._dev()
+        dev = [*public, f"{written}@{complaint_weight}", f"terms={self.data}/labelled/aste-v2/*/dev_triplets.txt"]
+        tests = self._tests()
         settings = ["--architecture", "ote-mtl", "--trim_intensifiers", *flags.split(), *self.flags]
         train.main(
             [*settings, "--output", f"{self.work}/{name}", "--train", *sources, "--dev", *dev, "--exclude", *tests]

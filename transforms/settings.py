@@ -32,6 +32,11 @@ class Settings:
 
     def check_can_add_to(self, stored: Manifest) -> None:
         """Rows made in different ways must not meet in one folder."""
+        if stored.model["name"] == self.model_description["name"] and stored.model["hash"] != self.model.hash:
+            raise UserError(
+                f"{self.output} was made with other weights of the model {stored.model['name']}. Pass those as --model "
+                "(CHANGELOG.md says where earlier bundled ones are), or choose another --output."
+            )
         ours = _choices(self.empty_manifest())
         for flag, (identity, shown) in _choices(stored).items():
             if identity != ours[flag][0]:

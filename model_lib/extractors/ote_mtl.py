@@ -19,8 +19,11 @@ def model_input(windows: Windows, config: ModelConfig) -> Ragged:
     return Ragged.side_by_side(config.encoder.start_token, windows.ids(), *closing)
 
 
-def decode(output: Ragged, row: Array, windows: Windows) -> Found:
-    """Every link worth a look, given the network's output and each window's row in it."""
+def decode(output: Ragged, row: Array, windows: Windows, exact: bool = False) -> Found:
+    """Every link worth a look, given the network's output and each window's row in it.
+
+    With `exact`, a link's confidence is multiplied by the chance that each span starts where the tags say.
+    """
     values = output.values
     links = np.flatnonzero(values[:, CONFIDENCE] >= _LEAST_LINK)
     first_link = np.searchsorted(links, output.offsets)
@@ -29,24 +32,29 @@ def decode(output: Ragged, row: Array, windows: Windows) -> Found:
     links = values[links[ranges(first_link[row], counts)]]
     base = output.offsets[row[window]]
 
-    def span(end_column: int, continues_column: int) -> Array:
-        stops = values[:, continues_column] <= 0
-        stops[output.starts] = stops[output.starts + 1] = True
+    confidence, spans = links[:, CONFIDENCE], []
+    for end_column, continues_column in (ASPECT_END, ASPECT_CONTINUES), (OPINION_END, OPINION_CONTINUES):
+        continues = values[:, continues_column].copy()
+        continues[output.starts] = continues[output.starts + 1] = -np.inf
         last = links[:, end_column].astype(np.int64)
-        first = np.maximum.accumulate(np.where(stops, np.arange(len(stops)), 0))[base + last] - base
-        return np.where(last == 0, NULL, np.stack([first, last]) - 1 + windows.start[window])
+        first = np.maximum.accumulate(np.where(continues <= 0, np.arange(len(continues)), 0))[base + last] - base
+        spans.append(np.where(last == 0, NULL, np.stack([first, last]) - 1 + windows.start[window]))
+        if exact:
+            tags = Ragged.slices(continues, base + first, last - first + 1)
+            confidence = confidence / np.multiply.reduceat(1 + np.exp(-np.abs(tags.values)), tags.starts)
 
-    aspect, opinion = span(ASPECT_END, ASPECT_CONTINUES), span(OPINION_END, OPINION_CONTINUES)
-    found = Found(window, aspect, opinion, links[:, SENTIMENT].astype(np.int64), links[:, CONFIDENCE])
+    aspect, opinion = spans
+    found = Found(window, aspect, opinion, links[:, SENTIMENT].astype(np.int64), confidence)
     owned = (opinion[1] >= windows.own_start[window]) & (opinion[1] < windows.own_end[window])
     return found.take(owned & (aspect[1] < windows.end[window])).whole_words(windows)
 
 
 class OteMtlExtractor(Extractor):
     def find(self, windows: Windows) -> Found:
-        found = decode(*self._run(model_input(windows, self.config), len(COLUMNS)), windows)
+        exact = self.config.joint_confidence and self.style == "terms"
+        found = decode(*self._run(model_input(windows, self.config), len(COLUMNS)), windows, exact)
         if not self.config.as_published:
-            found = found.without_rivals(pool=True)
+            found = found.without_rivals(pool=not exact)
             if self.style == "phrases":
                 found = found.in_context(windows)
         floor = self.min_confidence

@@ -71,7 +71,7 @@ class OteMtl(Network):
         logits = self.heads[style](self.encoder(ids, mask))
         chances = logits[2].softmax(1)
         sentiments, no_link = chances.narrow(1, 0, SENTIMENT_COUNT), chances.select(1, NO_LINK)
-        confidence = 1.0 - no_link
+        confidence = sentiments.amax(1) if self.config.joint_confidence else 1.0 - no_link
         if self.config.as_published:
             confidence = confidence * (sentiments.amax(1) > no_link).float()
         if mask is not None:

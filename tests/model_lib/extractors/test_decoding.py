@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -21,15 +23,50 @@ def test_the_ote_mtl_papers_decoding_example():
     assert found.sentiment.tolist() == [0]
 
 
-def test_dual_mrc_asks_the_papers_two_questions():
-    model, asked = model_lib.load("dual-mrc"), []
-    run = model.runtime.run
+def test_an_exact_confidence_is_lowered_by_each_doubtful_tag_inside_the_spans():
+    windows = model_lib.load("ote-mtl").windows(["Battery life is not good ."])
+    output = np.zeros((7, len(ote_mtl.COLUMNS)), np.float32)  # a 0 is even odds, and counts only inside a span
+    output[2, ote_mtl.ASPECT_CONTINUES] = np.log(4)
+    output[4:6, ote_mtl.OPINION_CONTINUES] = -np.log(3), np.log(9)
+    output[0, ote_mtl.CONFIDENCE :] = 0.9, 2, 5, 2
+    plain, exact = (
+        ote_mtl.decode(Ragged(output, np.array([0, 7])), np.array([0]), windows, on) for on in (False, True)
+    )
+    assert (exact.aspect.T.tolist(), exact.opinion.T.tolist()) == ([[0, 1]], [[3, 4]])
+    assert plain.confidence == pytest.approx([0.9])
+    assert exact.confidence == pytest.approx([0.9 * 0.8 * 0.75 * 0.9])
+
+
+def recording(model):
+    """The list that each of the model's inputs is added to, as text."""
+    run, asked = model.runtime.run, []
 
     def record(ids):
         asked.extend(model.tokenizer.decode(row.tolist(), False) for row in np.split(ids.values, ids.offsets[1:-1]))
         return run(ids)
 
     model.runtime.run = record
+    return asked
+
+
+def test_brief_questions_are_only_the_aspect_and_the_left_pass_answers_for_the_implicit_one():
+    model = model_lib.load("dual-mrc")
+    model = replace(model, config=replace(model.config, queries="brief"))
+    windows = model.windows(["The service was slow.", "Love it!", "We sat down.", "Too loud."])
+    aspects = dual_mrc.Aspects(np.array([0, 3, 1]), np.array([[1, -1, -1]] * 2), np.full(3, 9.0))
+    expected = model.opinions(windows, aspects, model.ask_right(windows, aspects), -50)
+    model.config.thresholds["phrases"]["right"], model.aspects = -50, lambda *_: aspects
+    asked = recording(model)
+    found = model.find(windows)
+    assert asked[:2] == ["[CLS] [SEP] the service was slow.", "[CLS] [SEP] love it!"]
+    assert asked[4:] == ["[CLS] service [SEP] the service was slow."]
+    assert set(found.window) == {0, 1, 3}
+    np.testing.assert_equal(vars(found), vars(expected))
+
+
+def test_dual_mrc_asks_the_papers_two_questions():
+    model = model_lib.load("dual-mrc")
+    asked = recording(model)
     (triplets,) = model.extract(["The ambience was nice, but the service was not so great."])
     sentence = "the ambience was nice, but the service was not so great."
     assert asked == [

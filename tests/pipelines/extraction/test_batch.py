@@ -132,6 +132,16 @@ def test_append_refuses_another_model(extract, export, undisturbed, tmp_path):
         extract(export, undisturbed, "--append", "--model", model)
 
 
+def test_a_folder_goes_on_with_a_copy_of_its_model_once_that_has_changed(extract, export, tmp_path):
+    model, kept = (shutil.copytree(ROOT / "model_lib/bundled/ote-mtl", tmp_path / name) for name in ("model", "kept"))
+    extract(export, tmp_path / "out", "--model", model, "--limit=5")
+    (model / "config.json").write_text((model / "config.json").read_text() + "\n")
+    with pytest.raises(UserError, match="other weights of the model"):
+        extract(export, tmp_path / "out", "--append", "--model", model, "--limit=9")
+    extract(export, tmp_path / "out", "--append", "--model", kept, "--limit=9")
+    assert counts_of(tmp_path / "out")["records_read"] == 14
+
+
 def test_overwrite_replaces_our_files_only_and_only_when_the_run_succeeds(extract, export, undisturbed, tmp_path):
     output = shutil.copytree(undisturbed, tmp_path / "out")
     theirs = [write_lines(output / name, ["mine"]) for name in ("notes.txt", "reviews/notes.txt")]
