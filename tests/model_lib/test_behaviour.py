@@ -18,6 +18,13 @@ CASES = {
         "Although the screen is dim, the speakers are superb.": [("screen", "dim", BAD), ("speakers", "superb", GOOD)],
         "The hotel is beautiful but overpriced.": [("hotel", "beautiful", GOOD), ("hotel", "overpriced", BAD)],
     },
+    "a complaint that a clause follows": {
+        "The zip jams halfway up, but the colour is gorgeous.": [("zip", "jams", BAD), ("colour", "gorgeous", GOOD)],
+        "They never refunded my money, although the staff were polite.": [
+            (None, "never refunded", BAD),
+            ("staff", "polite", GOOD),
+        ],
+    },
     "shared opinions": {
         "The food and the service were excellent.": [("food", "excellent", GOOD), ("service", "excellent", GOOD)],
         "Terrible battery and camera.": [("battery", "Terrible", BAD), ("camera", "Terrible", BAD)],
