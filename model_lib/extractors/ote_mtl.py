@@ -32,7 +32,8 @@ def decode(output: Ragged, row: Array, windows: Windows, exact: bool = False) ->
     links = values[links[ranges(first_link[row], counts)]]
     base = output.offsets[row[window]]
 
-    confidence, spans = links[:, CONFIDENCE], []
+    confidence: Array = links[:, CONFIDENCE]
+    spans = []
     for end_column, continues_column in (ASPECT_END, ASPECT_CONTINUES), (OPINION_END, OPINION_CONTINUES):
         continues = values[:, continues_column].copy()
         continues[output.starts] = continues[output.starts + 1] = -np.inf
