@@ -26,7 +26,9 @@ def merge(rows: pa.Table) -> pa.Table:
     """One row per key. To sum over a dimension, drop its column first."""
     measures = [(name, _MERGED_BY[name]) for name in rows.column_names if name in _MERGED_BY]
     merged = rows.group_by(key_columns(rows), use_threads=False).aggregate(measures)
-    pa.default_memory_pool().release_unused()  # each thread would otherwise keep the pages of its largest hash table
+    # Each thread would keep the pages of its largest hash table. A large folder's merges are faster for reusing them.
+    if rows.num_rows < 3 * BATCH_ROWS:
+        pa.default_memory_pool().release_unused()
     return merged.rename_columns({f"{name}_{how}": name for name, how in measures}).select(rows.column_names)
 
 
