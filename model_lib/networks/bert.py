@@ -20,13 +20,8 @@ class Layer(nn.Module):
         self.output_norm = nn.LayerNorm(config.width, config.norm_epsilon)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, states: Tensor, mask: Tensor | None, packed: bool) -> Tensor:
-        """`packed` states are [real tokens, width]; only attention needs them in rows."""
-        parts = self.query_key_value(states)
-        if packed and mask is not None:
-            attended = self.attention(_in_rows(parts, mask), mask)[mask]
-        else:
-            attended = self.attention(parts, mask)
+    def forward(self, states: Tensor, mask: Tensor | None, packing: Tensor | None) -> Tensor:
+        attended = _packed(self.attention(_in_rows(self.query_key_value(states), packing), mask), packing)
         states = self.attention_norm(states + self.dropout(self.attention_output(attended)))
         return self.output_norm(states + self.dropout(self.contract(self.activation(self.expand(states)))))
 
@@ -50,12 +45,19 @@ class BertEncoder(nn.Module):
         )
         states = self.dropout(self.norm(self.token_embedding(ids) + placed))
         # Training batches are up to half padding. On CUDA it stays, since a recorded graph needs fixed shapes.
-        packed = mask is not None and self.training and not mask.is_cuda
-        states = states[mask] if packed else states
+        packing = None if mask is None or mask.is_cuda or not self.training else mask
+        states = _packed(states, packing)
         for layer in self.layers:
-            states = layer(states, mask, packed)
-        return _in_rows(states, mask) if packed and mask is not None else states
+            states = layer(states, mask, packing)
+        return _in_rows(states, packing)
 
 
-def _in_rows(tokens: Tensor, mask: Tensor) -> Tensor:
-    return tokens.new_zeros(*mask.shape, tokens.shape[1]).index_put((mask,), tokens)
+def _packed(rows: Tensor, packing: Tensor | None) -> Tensor:
+    """The tokens that `packing` marks, as [tokens, width]. Only attention needs them in rows."""
+    return rows if packing is None else rows[packing]
+
+
+def _in_rows(tokens: Tensor, packing: Tensor | None) -> Tensor:
+    if packing is None:
+        return tokens
+    return tokens.new_zeros(*packing.shape, tokens.shape[1]).index_put((packing,), tokens)

@@ -18,43 +18,53 @@ from schemas.errors import UserError
 
 def starting_point(options: TrainingOptions, data: TrainingData) -> tuple[Network, Tokenizer]:
     """The new model has the styles that it is trained on: heads that are left out would no longer fit its encoder."""
-    untuned: dict[str, dict[str, float]] = {style: {} for style in data.dev}
-    queries = options.queries or ("paper" if options.as_published else "brief")
-    if options.init_from:
-        info = describe(options.init_from)
-        if info.architecture == "dual-mrc":
-            queries = options.queries or info.config.queries
-        config = replace(info.config, architecture=options.architecture, thresholds=untuned, queries=queries)
-        config = replace(config, joint_confidence=not config.as_published)
-        network, old = build_network(config, options.dropout), load_network(info)
-        if options.average_with:
-            _average_into(old, load_network(describe(options.average_with)))
-        network.encoder.load_state_dict(old.encoder.state_dict())
-        if info.architecture == options.architecture:
-            for style in set(config.styles) & set(info.styles):
-                network.heads[style].load_state_dict(old.heads[style].state_dict())
-        tokenizer = info.tokenizer()
-    else:
-        if Path(options.encoder).is_file():
-            words = (form for part in data.train for form in find_words(part.texts).forms)
-            encoder = load_word_vectors(Path(options.encoder), words)
-        else:
-            encoder = load_transformer(options.encoder)
-        config = ModelConfig(
-            options.architecture,
-            encoder.config,
-            untuned,
-            as_published=options.as_published,
-            head_width=options.head_width,
-            closing_token=options.closing_token,
-            joint_confidence=not options.as_published,
-            queries=queries,
-        )
-        network, tokenizer = build_network(config, options.dropout), encoder.tokenizer
-        network.encoder.load_state_dict(network.encoder.state_dict() | encoder.weights)
-    if config.architecture == "dual-mrc" and config.encoder.kind != "bert":
+    network, tokenizer = (_from_model if options.init_from else _from_encoder)(options, data)
+    if options.architecture == "dual-mrc" and network.config.encoder.kind != "bert":
         raise UserError("Dual-MRC needs a transformer for its encoder, not word vectors.")
     return network, tokenizer
+
+
+def _from_model(options: TrainingOptions, data: TrainingData) -> tuple[Network, Tokenizer]:
+    info = describe(options.init_from)
+    queries = info.config.queries if info.architecture == "dual-mrc" else None
+    network, old = _untrained(info.config, options, data, queries), load_network(info)
+    if options.average_with:
+        _average_into(old, load_network(describe(options.average_with)))
+    network.encoder.load_state_dict(old.encoder.state_dict())
+    if info.architecture == options.architecture:
+        for style in set(data.dev) & set(info.styles):
+            network.heads[style].load_state_dict(old.heads[style].state_dict())
+    return network, info.tokenizer()
+
+
+def _from_encoder(options: TrainingOptions, data: TrainingData) -> tuple[Network, Tokenizer]:
+    if Path(options.encoder).is_file():
+        words = (form for part in data.train for form in find_words(part.texts).forms)
+        encoder = load_word_vectors(Path(options.encoder), words)
+    else:
+        encoder = load_transformer(options.encoder)
+    config = ModelConfig(
+        options.architecture,
+        encoder.config,
+        thresholds={},
+        as_published=options.as_published,
+        head_width=options.head_width,
+        closing_token=options.closing_token,
+    )
+    network = _untrained(config, options, data)
+    network.encoder.load_state_dict(network.encoder.state_dict() | encoder.weights)
+    return network, encoder.tokenizer
+
+
+def _untrained(like: ModelConfig, options: TrainingOptions, data: TrainingData, queries: str | None = None) -> Network:
+    config = replace(
+        like,
+        architecture=options.architecture,
+        thresholds={style: {} for style in data.dev},
+        joint_confidence=not like.as_published,
+        queries=options.queries or queries or ("paper" if options.as_published else "brief"),
+    )
+    return build_network(config, options.dropout)
 
 
 def _average_into(network: Network, other: Network) -> None:
