@@ -35,10 +35,13 @@ class PretrainedEncoder:
 
 
 def load_transformer(name: str) -> PretrainedEncoder:
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel, AutoTokenizer, logging
 
+    logging.set_verbosity_error()  # it would list the heads that we leave out as faults; real gaps are refused below
     try:
-        model = AutoModel.from_pretrained(name, use_safetensors=True, dtype=torch.float32)
+        model, loaded = AutoModel.from_pretrained(
+            name, use_safetensors=True, dtype=torch.float32, output_loading_info=True
+        )
         wrapped = AutoTokenizer.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot load the encoder {name}: {error}") from error
@@ -46,6 +49,8 @@ def load_transformer(name: str) -> PretrainedEncoder:
     activation = getattr(model.config, "hidden_act", None) or getattr(model.config, "activation", None)
     if kind not in _LAYOUTS or activation != "gelu" or "embeddings_project.weight" in theirs:
         raise UserError(f"The encoder {name} is a {kind} that is not laid out like BERT. Use one of: {list(_LAYOUTS)}.")
+    if missing := sorted(weight for weight in loaded["missing_keys"] if not weight.startswith("pooler.")):
+        raise UserError(f"The encoder {name} lacks {len(missing)} of its weights, such as {missing[0]}.")
 
     tokens = theirs["embeddings.word_embeddings.weight"]
     width = tokens.shape[1]

@@ -40,6 +40,13 @@ def test_an_encoder_that_we_would_compute_wrongly_is_refused(kind, more, toy, tm
         load_transformer(str(tmp_path))
 
 
+def test_an_encoder_with_weights_missing_is_refused(toy, tmp_path):
+    saved("bert", toy, tmp_path)
+    transformers.AutoConfig.for_model("bert", **SIZES | {"num_hidden_layers": 3}).save_pretrained(tmp_path)
+    with pytest.raises(UserError, match=r"lacks 16 of its weights, such as encoder\.layer\.2"):
+        load_transformer(str(tmp_path))
+
+
 def test_word_vectors_prefer_the_lower_cased_spelling_and_cover_the_training_words(tmp_path):
     (tmp_path / "vectors.txt").write_text("Soup 9 9\nsoup 1 2\nrare 3 4\ncold 5 6\n")
     encoder = load_word_vectors(tmp_path / "vectors.txt", ["Cold", "unlisted"], limit=1)
