@@ -9,6 +9,7 @@ from typing import Any
 import model_lib
 from model_lib.labelled import FORMATS, read_labelled
 from model_lib.loading import DEVICES
+from model_lib.runtimes.remembering import RememberingRuntime
 from model_lib.scoring import MATCHES, TASKS
 from model_lib.scoring.evaluation import confidence_levels, evaluate
 from pipelines.cli import run_command
@@ -29,13 +30,14 @@ def main(argv: Sequence[str]) -> dict[str, Any]:
         min_confidence=arguments.min_confidence,
         int8=not arguments.float32,
     )
+    model.runtime = RememberingRuntime(model.runtime)
     gold = read_labelled(arguments.input, model.style, arguments.input_format)
 
     split = not arguments.presplit
     report = {"model": arguments.model, "style": model.style, "inputs": arguments.input, "texts": len(gold)}
     report |= evaluate(model, gold, tasks, split)
     if "triple" in tasks and arguments.levels:
-        # A second pass, since the lower levels are below the model's own thresholds.
+        # Decoded again, since the lower levels are below the model's own thresholds.
         lenient = dataclasses.replace(model, min_confidence=min(arguments.levels))
         candidates = lenient.predict(gold["text"].to_pylist(), split)
         report["confidence_levels"] = confidence_levels(gold, candidates, arguments.levels)
