@@ -47,6 +47,8 @@ class Stepper:
         self._network, self._device = network, device
         self._graphed = device == "cuda" and network.config.encoder.kind == "bert"
         self._bfloat16 = self._graphed or (device == "cpu" and torch.cpu._is_avx512_bf16_supported())
+        # oneDNN keeps a kernel for each batch's shape, which splinters the heap. A float32 transformer gains nothing.
+        self._onednn = self._bfloat16 or network.config.encoder.kind != "bert"
         self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, dict[str, Tensor], Tensor]] = {}
         self._pool = torch.cuda.graph_pool_handle() if self._graphed else None
         words = network.encoder.token_embedding
@@ -94,9 +96,10 @@ class Stepper:
 
     def _learn(self, batch: dict[str, Tensor]) -> Tensor:
         autocast = torch.autocast(self._device, torch.bfloat16, enabled=self._bfloat16, cache_enabled=False)
-        with autocast, sdpa_kernel(ATTENTION_KERNELS):
-            loss = self._network.loss(batch)
-        loss.backward()
+        with torch.backends.mkldnn.flags(enabled=self._onednn, allow_tf32=None):
+            with autocast, sdpa_kernel(ATTENTION_KERNELS):
+                loss = self._network.loss(batch)
+            loss.backward()
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0)
         self.optimiser.step()
         self.optimiser.zero_grad(set_to_none=self._device != "cpu")
