@@ -9,6 +9,8 @@ from model_lib.labelled.flat import NULL
 from model_lib.ragged import Array
 from model_lib.text.tokens import Windows
 
+_CROSSWISE = 2.0  # the most that the log odds fall by; chosen on dev
+
 
 @dataclass(frozen=True)
 class Found:
@@ -67,7 +69,22 @@ class Found:
             return np.bincount(text, values)[text] - np.bincount(self.window, values)[self.window]
 
         tone = elsewhere(sign * self.confidence) / (elsewhere(self.confidence) + 1)
-        weighed = self.confidence * np.exp(sign * tone)
+        return self._with_odds_times(np.exp(sign * tone))
+
+    def doubting_crosswise(self) -> Self:
+        """Lowers the odds of a triplet whose aspect and opinion both have other partners.
+
+        In "a great size and a nice screen" that is (size, nice). The network scores each pair alone.
+        """
+
+        def other_partners(span: Array) -> Array:
+            end = span[1] - NULL
+            return np.minimum(np.bincount(end, self.confidence)[end] - self.confidence, 1) * (span[1] != NULL)
+
+        return self._with_odds_times(np.exp(-_CROSSWISE * other_partners(self.aspect) * other_partners(self.opinion)))
+
+    def _with_odds_times(self, factor: Array) -> Self:
+        weighed = self.confidence * factor
         return replace(self, confidence=(weighed / (weighed + (1 - self.confidence))).astype(np.float32))
 
     def _rivals(self) -> tuple[Array, Array]:

@@ -58,6 +58,8 @@ class OteMtlExtractor(Extractor):
             found = found.without_rivals(pool=not exact)
             if self.style == "phrases":
                 found = found.in_context(windows)
+            elif exact:
+                found = found.doubting_crosswise()
         floor = self.min_confidence
         thresholds = np.array([self.thresholds[label] if floor is None else floor for label in self.config.labels])
         return found.take(found.confidence >= thresholds.astype(np.float32)[found.sentiment])
