@@ -55,12 +55,15 @@ class Answers:
     sentence: Ragged  # [sentence tokens, 7]
     tokens: Array  # [sentence tokens], their indices among the windows' tokens
 
-    def followed_by(self, other: "Answers", rows: Array) -> "Answers":
-        tokens = Ragged(other.tokens, other.sentence.offsets).take(rows).values
+    def take(self, rows: Array) -> "Answers":
+        tokens = Ragged(self.tokens, self.sentence.offsets).take(rows).values
+        return Answers(self.first_token[rows], self.sentence.take(rows), tokens)
+
+    def followed_by(self, other: "Answers") -> "Answers":
         return Answers(
-            np.concatenate([self.first_token, other.first_token[rows]]),
-            Ragged.stacked([self.sentence, other.sentence.take(rows)]),
-            np.concatenate([self.tokens, tokens]),
+            np.concatenate([self.first_token, other.first_token]),
+            Ragged.stacked([self.sentence, other.sentence]),
+            np.concatenate([self.tokens, other.tokens]),
         )
 
 
@@ -71,7 +74,7 @@ class DualMrcExtractor(Extractor):
         if self.config.queries == "brief":
             # The question about the implicit aspect is the left one over again, so that pass has answered it.
             named = aspects.span[0] != NULL
-            right = self.ask_right(windows, aspects, named).followed_by(left, aspects.window[~named])
+            right = self.ask_right(windows, aspects, named).followed_by(left.take(aspects.window[~named]))
         else:
             right = self.ask_right(windows, aspects)
         return self.opinions(windows, aspects, right, self.thresholds["right"])

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from model_lib.config import Thresholds
 from model_lib.extractors.base import Extractor
-from model_lib.extractors.dual_mrc import LEFT, RIGHT, Answers, DualMrcExtractor
+from model_lib.extractors.dual_mrc import LEFT, RIGHT, Answers, Aspects, DualMrcExtractor
 from model_lib.extractors.found import Found
 from model_lib.ragged import Array
 from model_lib.scoring import GIVEN_ASPECT_TASKS, MATCH_OF_STYLE, score
@@ -16,6 +16,7 @@ from model_lib.text.tokens import Windows
 
 _COMPLAINT_WEIGHT = 0.25  # a missed complaint is the costliest error, so negative F1 also counts on its own
 _CONFIDENCES = np.arange(0.2, 0.91, 0.05).round(2)
+_LEFT_RISES = np.arange(0, 4.1, 0.25)
 
 Measure = Callable[..., float]
 
@@ -71,7 +72,16 @@ def _tune_dual_mrc(
     answers = extractor.ask_right(windows, aspects)
     grid = _logit_grid(answers, RIGHT)
     right = _peak(grid, [f1(extractor.opinions(windows, aspects, answers, at)) for at in grid])
-    return {"left": left, "right": right}, extractor.opinions(windows, aspects, answers, right)
+
+    def with_left_raised(rise: float) -> Found:
+        rows = np.flatnonzero(aspects.margin >= rise)
+        kept = Aspects(aspects.window[rows], aspects.span[:, rows], aspects.margin[rows] - rise)
+        return extractor.opinions(windows, kept, answers.take(rows), right)
+
+    # A doubtful aspect can bring several wrong triplets, so the bar that is best for aspects is often too low.
+    rises = _LEFT_RISES if given is None and not extractor.config.as_published else _LEFT_RISES[:1]
+    rise = _peak(rises, [f1(with_left_raised(rise)) for rise in rises])
+    return {"left": round(left + rise, 2), "right": right}, with_left_raised(rise)
 
 
 def _logit_grid(answers: Answers, side: slice) -> Array:

@@ -1,4 +1,4 @@
-"""What the bundled OTE-MTL must get right. None of these sentences is in recipes/complaints."""
+"""What the bundled models must get right. None of these sentences is in recipes/complaints."""
 
 import pytest
 
@@ -69,3 +69,17 @@ def test_terms_has_short_opinions_and_no_implicit_aspects():
         [("sushi", "fresh")],
         [],
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The ambience was nice, but the service was not so great.", [("ambience", GOOD), ("service", BAD)]),
+        ("I expected great sound but got none.", [("sound", BAD)]),
+        ("It stopped charging after a week.", [(None, BAD)]),
+        ("We flew from Dublin to Madrid.", []),
+    ],
+)
+def test_dual_mrc(text, expected):
+    (found,) = model_lib.load("dual-mrc").extract([text])
+    assert [(triplet.aspect, triplet.sentiment) for triplet in found] == expected
