@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
@@ -22,10 +23,13 @@ import pyarrow.parquet as pq
 import model_lib
 from model_lib.config import STYLES
 from model_lib.labelled import drop_seen, read_labelled
+from model_lib.labelled.flat import ROW, flat_triplets
 from model_lib.text.cutting import cut_into_sentences
 from model_lib.training.labelling import SOFT_LABEL_FLOOR, label
 from pipelines import train
+from recipes.blending import blended
 from recipes.joining import joined
+from schemas.labelled import LABELLED
 
 COMPLAINTS = Path(__file__).parent / "complaints"
 COMPLAINT_DOMAINS = ["apps", "services"]  # no labelled set covers them, so the corpus's own labels miss most there
@@ -121,10 +125,11 @@ class Recipe:
     def clauses(self) -> None:
         """Teaches that a complaint is still one when its sentence goes on."""
         files = [self._choose(labels, part, PRODUCT_DOMAINS, True) for part, labels in enumerate(_BOTH_LABELS)]
-        held_out = read_labelled([*self._tests(), *self._dev(), f"{self.data}/labelled/aste-v2/*/dev_triplets.txt"])
+        whole = read_labelled([*self._tests(), *self._dev(), self._terms_dev()])
+        held_out = [whole, cut_into_sentences(whole)]  # once joined, such a sentence would no longer be recognised
 
         def read(*patterns: object) -> pa.Table:
-            return drop_seen(read_labelled(list(map(str, patterns))), [held_out, cut_into_sentences(held_out)])
+            return drop_seen(read_labelled(list(map(str, patterns))), held_out)
 
         written = read(f"{COMPLAINTS}/*train.jsonl")
         real = read(self.work / files[1], self.work / "large-complaints/part-[01].parquet")
@@ -134,18 +139,66 @@ class Recipe:
         files += [self._choose("base-general", 3, SEMEVAL_DOMAINS, False), "large-complaints/part-[67].parquet"]
         self._finish("clauses", f"--init_from {self.work}/balanced", files, f"{self.work}/joined.parquet")
 
-    def ote_mtl(self) -> None:
-        """Averages the last two, as `clauses` alone loses half a point on dev. Tunes thresholds, and stores int8."""
-        flags = f"--init_from {self.work}/balanced --average_with {self.work}/clauses --epochs 0"
-        self._train("ote-mtl", flags, *self._given(1), complaint_weight=1)
+    def plain_teacher(self) -> None:
+        """A RoBERTa that learns ASTE-V2 alone. It is weak, but it does not share the corpus's mistakes."""
+        rows = read_labelled([f"{self.data}/labelled/aste-v2/*/train_triplets.txt"]).to_pylist()
+        once = {str(row): row for row in rows}  # the four sets overlap
+        pq.write_table(pa.Table.from_pylist([*once.values()], LABELLED), self.work / "aste.parquet")
+        flags = "--preset teacher --presplit --epochs 5 --evaluations 1 --learning_rate 6e-5 --int8"
+        self._train("plain-teacher", flags, f"terms={self.work}/aste.parquet")
 
-    def dual_mrc(self) -> None:
+    def second_opinion(self) -> None:
+        """Blends the plain teacher's `terms` into those of the corpus, for short sentences that have a triplet."""
+        teacher = model_lib.load(self.work / "plain-teacher", min_confidence=SOFT_LABEL_FLOOR)
+        (self.work / "blended").mkdir(exist_ok=True)
+        for part in sorted(file.name for file in self.work.glob("general/*"))[:5]:
+            first, base = (read_labelled([f"{self.work}/{labels}/{part}"], "terms") for labels in _BOTH_LABELS)
+            domain = pq.read_table(self.work / "general" / part)["domain"]
+            fits = pc.and_(pc.is_in(domain, pa.array(SEMEVAL_DOMAINS)), pc.less(pc.utf8_length(base["text"]), 130))
+            # The plain teacher never saw a sentence without a triplet, so it has no say on those.
+            rows = np.intersect1d(np.flatnonzero(fits), flat_triplets(base, 0.25)[ROW])
+            plain = teacher.predict(base["text"].take(rows).to_pylist(), split=False)
+            terms = blended([plain, base.take(rows), first.take(rows)], [0.45, 0.35, 0.2])["triplets"]
+            table = pq.read_table(self.work / "base-general" / part, columns=["text", "phrases"]).take(rows)
+            pq.write_table(table.append_column("terms", terms), self.work / "blended" / part, compression="zstd")
+
+    def halfway(self) -> None:
+        """Averages `balanced` and `clauses`, as the second alone loses half a point on dev."""
+        flags = f"--init_from {self.work}/balanced --average_with {self.work}/clauses --epochs 0 --no-int8"
+        self._train("halfway", flags, *self._given(1))
+
+    def blend(self) -> None:
+        """Learns the blended labels, beside what `balanced` and `clauses` learned."""
+        files = ["blended@2", "chosen-[457].parquet", "large-complaints/part-[35].parquet"]
+        self._finish("blend", f"--init_from {self.work}/halfway", files, f"{self.work}/joined.parquet", rate=1.2e-4)
+
+    def ote_mtl(self) -> None:
+        """Tunes thresholds, and stores int8."""
+        self._train("ote-mtl", f"--init_from {self.work}/blend --epochs 0", *self._given(1), complaint_weight=1)
+
+    def mrc_draft(self) -> None:
         from pipelines import convert
 
         corpus = [f"{self.work}/base-general/part-[0-5].parquet", f"{self.work}/base-complaints/*.parquet"]
         convert.main(["--input", *corpus, "--output", f"{self.work}/mrc", "--min_confidence", "0.4", "--presplit"])
         flags = f"--architecture dual-mrc --preset student --init_from {self.work}/shrunk --epochs 1.5 --evaluations 2"
-        self._train("dual-mrc", f"{flags} --queries paper", f"{self.work}/mrc", f"{COMPLAINTS}/train.jsonl@3")
+        self._train("mrc-draft", f"{flags} --queries paper", f"{self.work}/mrc", f"{COMPLAINTS}/train.jsonl@3")
+
+    def mrc_brief(self) -> None:
+        """Changes to brief questions, and teaches what `unmet` and `clauses` taught OTE-MTL."""
+        for name, source, rows in ("general", "large-general/part-7", 55_000), ("joined", "joined", 10_000):
+            table = pq.read_table(self.work / f"{source}.parquet")
+            evenly = np.linspace(0, len(table) - 1, rows).astype(int)
+            pq.write_table(table.take(evenly), self.work / f"some-{name}.parquet")
+        corpus = f"{self.work}/some-*.parquet", f"{self.work}/large-complaints/part-[0-2].parquet"
+        flags = f"--architecture dual-mrc --preset student --init_from {self.work}/mrc-draft --queries brief"
+        flags += " --batch_size 64 --epochs 1 --evaluations 2 --learning_rate 1.2e-4 --head_learning_rate 3e-4"
+        self._train("mrc-brief", flags, *corpus, f"{COMPLAINTS}/train.jsonl@3", f"{COMPLAINTS}/unmet-train.jsonl@5")
+
+    def dual_mrc(self) -> None:
+        """Tunes thresholds, with less weight on the written complaints."""
+        flags = f"--architecture dual-mrc --init_from {self.work}/mrc-brief --epochs 0"
+        self._train("dual-mrc", flags, f"{COMPLAINTS}/train.jsonl", complaint_weight=1)
 
     def _choose(self, labels: str, part: int, domains: list[str], only_negative: bool) -> str:
         """Writes some of the sentences of one part of the corpus, and returns the file's name."""
@@ -157,10 +210,10 @@ class Recipe:
         pq.write_table(rows, self.work / f"chosen-{part}.parquet")
         return f"chosen-{part}.parquet"
 
-    def _finish(self, name: str, start: str, files: list[str], *more: str) -> None:
+    def _finish(self, name: str, start: str, files: list[str], *more: str, rate: float = 6e-5) -> None:
         """A pass that is short enough for the CPU."""
         flags = f"--preset student {start} --batch_size 128 --epochs 1 --evaluations 1 --dropout 0.1 --no-int8"
-        flags += " --learning_rate 6e-5 --head_learning_rate 2e-4"
+        flags += f" --learning_rate {rate} --head_learning_rate 2e-4"
         corpus = [f"phrases+terms={self.work}/{file}" for file in files]
         self._train(name, flags, *corpus, *self._given(1), f"{COMPLAINTS}/unmet-train.jsonl@4", *more)
 
@@ -208,6 +261,9 @@ class Recipe:
         labelled = self.data / "labelled"
         return [f"{labelled}/dmaste/*/dev.txt", f"{labelled}/memd/*/Dev.json.gz", f"{COMPLAINTS}/dev.jsonl"]
 
+    def _terms_dev(self) -> str:
+        return f"{self.data}/labelled/aste-v2/*/dev_triplets.txt"
+
     def _tests(self) -> list[str]:
         labelled = self.data / "labelled"
         return [
@@ -221,7 +277,7 @@ class Recipe:
 
     def _train(self, name: str, flags: str, *sources: str, complaint_weight: int = 3) -> None:
         *public, written = self._dev()
-        dev = [*public, f"{written}@{complaint_weight}", f"terms={self.data}/labelled/aste-v2/*/dev_triplets.txt"]
+        dev = [*public, f"{written}@{complaint_weight}", f"terms={self._terms_dev()}"]
         tests = self._tests()
         settings = ["--architecture", "ote-mtl", "--trim_intensifiers", *flags.split(), *self.flags]
         train.main(

@@ -20,6 +20,10 @@ CASES = {
     },
     "a complaint that a clause follows": {
         "The zip jams halfway up, but the colour is gorgeous.": [("zip", "jams", BAD), ("colour", "gorgeous", GOOD)],
+        "It stopped charging after a week, but the screen is sharp.": [
+            (None, "stopped charging", BAD),
+            ("screen", "sharp", GOOD),
+        ],
         "They never refunded my money, although the staff were polite.": [
             (None, "never refunded", BAD),
             ("staff", "polite", GOOD),
