@@ -78,7 +78,6 @@ def test_terms_has_short_opinions_and_no_implicit_aspects():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("The ambience was nice, but the service was not so great.", [("ambience", GOOD), ("service", BAD)]),
         ("I expected great sound but got none.", [("sound", BAD)]),
         ("It stopped charging after a week.", [(None, BAD)]),
         ("We flew from Dublin to Madrid.", []),

@@ -66,14 +66,25 @@ def test_brief_questions_are_only_the_aspect_and_the_left_pass_answers_for_the_i
 def test_dual_mrc_asks_the_papers_two_questions():
     model = model_lib.load("dual-mrc")
     model = replace(model, config=replace(model.config, queries="paper"))
-    model.aspects = lambda *_: dual_mrc.Aspects(np.array([0]), np.array([[1], [1]]), np.array([9.0]))
+    model.aspects = lambda *_: dual_mrc.Aspects(np.array([0, 0]), np.array([[1, 9], [3, 9]]), np.full(2, 9.0))
     asked = recording(model)
-    model.extract(["The service was slow."])
-    sentence = "the service was slow."
+    model.extract(["The ambience was nice, but the service was not so great."])
+    sentence = "the ambience was nice, but the service was not so great."
     assert asked == [
         f"[CLS] find the aspect terms in the text. [SEP] {sentence} [SEP]",
+        f"[CLS] find the sentiment polarity and opinion terms for ambience in the text. [SEP] {sentence} [SEP]",
         f"[CLS] find the sentiment polarity and opinion terms for service in the text. [SEP] {sentence} [SEP]",
     ]
+
+
+def test_dual_mrc_gives_each_aspect_its_own_opinion():
+    model = model_lib.load("dual-mrc")
+    (triplets,) = model.extract(["The ambience was nice, but the service was not so great."])
+    assert [(found.aspect, found.opinion, found.sentiment) for found in triplets] == [
+        ("ambience", "nice", "positive"),
+        ("service", "not so great", "negative"),
+    ]
+    assert isinstance(model, dual_mrc.DualMrcExtractor)
 
 
 def plain_spans(logits, threshold):
