@@ -30,7 +30,8 @@ def main(argv: Sequence[str]) -> dict[str, Any]:
         min_confidence=arguments.min_confidence,
         int8=not arguments.float32,
     )
-    model.runtime = RememberingRuntime(model.runtime)
+    if arguments.levels:
+        model.runtime = RememberingRuntime(model.runtime)
     gold = read_labelled(arguments.input, model.style, arguments.input_format)
 
     split = not arguments.presplit
