@@ -13,6 +13,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from statistics import harmonic_mean
 
 import numpy as np
 import pyarrow as pa
@@ -61,7 +62,7 @@ def pyabsa_rate(python, work, sentences, scratch):
 
 
 class StockRuntime:
-    """A model's own network as a notebook would run it: float32, 32 at a time, in arrival order."""
+    """A model's whole network as a notebook would run it: float32, 32 at a time, in arrival order."""
 
     callers = 1
 
@@ -139,9 +140,10 @@ def main():
     sample = texts[:: max(1, len(texts) // OWN_MODEL_REVIEWS)]
     for name in args.own_models:
         model = model_lib.load(name, device="cpu")
-        ours = extractor_rate(model, sample)
+        before = extractor_rate(model, sample)
         stock = extractor_rate(replace(model, runtime=StockRuntime(name, model.style)), sample)
-        print(f"{name}: {ours:.1f} sentences/s, {ours / stock:.1f}x itself in stock float32 ({stock:.1f})", flush=True)
+        ours = harmonic_mean([before, extractor_rate(model, sample)])  # a machine's speed drifts over minutes
+        print(f"{name}: {ours:.1f} sentences/s, {ours / stock:.2f}x itself in stock float32 ({stock:.1f})", flush=True)
 
 
 if __name__ == "__main__":

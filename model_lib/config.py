@@ -7,7 +7,7 @@ from typing import Self
 from schemas.errors import UserError
 from schemas.labelled import SENTIMENTS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # every earlier one is a part of it
 ARCHITECTURES = ("ote-mtl", "dual-mrc")
 QUERIES = ("brief", "paper")
 STYLES = ("phrases", "terms")
@@ -63,9 +63,9 @@ class ModelConfig:
         try:
             fields = json.loads(document)
             version = fields["format_version"]
-            if version != FORMAT_VERSION:
+            if version not in range(1, FORMAT_VERSION + 1):
                 raise UserError(
-                    f"{where} has model format {version}, and this release reads format {FORMAT_VERSION}. "
+                    f"{where} has model format {version}, and this release reads up to {FORMAT_VERSION}. "
                     "Upgrade review-triplets."
                 )
             return cls(**fields | {"encoder": EncoderConfig(**fields["encoder"]), "labels": tuple(fields["labels"])})

@@ -5,11 +5,17 @@ import numpy as np
 from model_lib.ragged import Array
 
 Weights = dict[str, Array]
-SCALE = ".scale"
+SCALE = ".scale"  # after a matrix's name: what each row is multiplied by
+INPUT_SCALE = ".input_scale"  # likewise for each column. The CPU's graph multiplies the inputs by it, before rounding
+THIN = ".thin"  # after a layer's name: its copy with fewer units, which only the CPU's graph uses
 
-# CPUs without VNNI add two uint8 x int8 products in 16 bits, which overflows if a weight passes 64.
-_MATRIX_LIMIT = 64
-_LOOKUP_LIMIT = 127
+
+def row_scales(matrix: Array, multiplied: bool = True) -> Array:
+    """Without VNNI, a CPU adds each pair of uint8 x int8 products in 16 bits, so their weights may sum to 128."""
+    reach = np.abs(matrix).max(axis=1, initial=1e-12)
+    if multiplied:
+        reach = np.maximum(reach, np.abs(matrix[:, :-1:2] + matrix[:, 1::2]).max(axis=1, initial=0))
+    return reach / 127
 
 
 def quantise(weights: Weights) -> Weights:
@@ -17,16 +23,18 @@ def quantise(weights: Weights) -> Weights:
     result = dict(weights)
     for name, weight in weights.items():
         if weight.ndim == 2:
-            limit = _LOOKUP_LIMIT if name.endswith("_embedding.weight") else _MATRIX_LIMIT
-            scale = np.maximum(np.abs(weight).max(axis=1), 1e-12).astype(np.float32) / limit
-            result[name] = np.rint(weight / scale[:, None]).astype(np.int8)
-            result[name + SCALE] = scale
+            weight = weight / weights.get(name + INPUT_SCALE, 1)
+            result[name + SCALE] = scale = row_scales(weight, multiplied=not name.endswith("_embedding.weight"))
+            result[name] = np.rint(weight / scale[:, None]).astype(np.int8, order="C")
     return result
 
 
 def dequantise(weights: Weights) -> Weights:
+    def restored(name: str, rounded: Array) -> Array:
+        return rounded * weights[name + SCALE][:, None] * weights.get(name + INPUT_SCALE, 1)
+
     return {
-        name: weight * weights[name + SCALE][:, None] if weight.dtype == np.int8 else weight
+        name: restored(name, weight) if weight.dtype == np.int8 else weight
         for name, weight in weights.items()
-        if not name.endswith(SCALE)
+        if not name.endswith((SCALE, INPUT_SCALE))
     }

@@ -144,7 +144,7 @@ class Recipe:
         rows = read_labelled([f"{self.data}/labelled/aste-v2/*/train_triplets.txt"]).to_pylist()
         once = {str(row): row for row in rows}  # the four sets overlap
         pq.write_table(pa.Table.from_pylist([*once.values()], LABELLED), self.work / "aste.parquet")
-        flags = "--preset teacher --presplit --epochs 5 --evaluations 1 --learning_rate 6e-5 --int8"
+        flags = "--preset teacher --presplit --epochs 5 --evaluations 1 --learning_rate 6e-5 --int8 --no-thinning"
         self._train("plain-teacher", flags, f"terms={self.work}/aste.parquet")
 
     def second_opinion(self) -> None:

@@ -1,18 +1,19 @@
 """Builds networks, and moves them in and out of model folders."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from safetensors.numpy import save
 from tokenizers import Tokenizer
 
-from model_lib.config import ModelConfig
+from model_lib.config import FORMAT_VERSION, ModelConfig
 from model_lib.folder import CONFIG, TOKENIZER, WEIGHTS, ModelInfo, graph_file
 from model_lib.networks.base import Network
 from model_lib.networks.dual_mrc import DualMrc
 from model_lib.networks.ote_mtl import OteMtl
 from model_lib.runtimes.onnx_graph import derive_graph
-from model_lib.weights import dequantise, quantise
+from model_lib.weights import THIN, Weights, dequantise, quantise
 
 
 def build_network(config: ModelConfig, dropout: float = 0.0) -> Network:
@@ -21,19 +22,22 @@ def build_network(config: ModelConfig, dropout: float = 0.0) -> Network:
 
 def load_network(info: ModelInfo) -> Network:
     network = build_network(info.config)
-    network.load_state_dict({name: torch.from_numpy(weight) for name, weight in dequantise(info.weights()).items()})
+    weights = dequantise({name: weight for name, weight in info.weights().items() if THIN not in name})
+    network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
     return network.eval()
 
 
-def save_model(network: Network, tokenizer: Tokenizer, folder: Path) -> None:
-    """Writes the config last, so that a folder which has one is whole."""
+def save_model(network: Network, tokenizer: Tokenizer, folder: Path, fitted: Weights | None = None) -> None:
+    """`fitted` overrides or adds to the network's weights. The config comes last, so a folder with one is whole."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / CONFIG).unlink(missing_ok=True)
     weights = {name: weight.cpu().numpy() for name, weight in network.state_dict().items()}
-    (folder / WEIGHTS).write_bytes(save(quantise(weights) if network.config.int8 else weights))
+    if network.config.int8:
+        weights = quantise(weights | (fitted or {}))
+    (folder / WEIGHTS).write_bytes(save(weights))
     tokenizer.save(str(folder / TOKENIZER), pretty=False)
     for style in network.config.styles:
         (folder / graph_file(style)).unlink(missing_ok=True)
         if network.config.int8:
-            (folder / graph_file(style)).write_bytes(derive_graph(network, style))
-    (folder / CONFIG).write_text(network.config.to_json())
+            (folder / graph_file(style)).write_bytes(derive_graph(network, style, weights))
+    (folder / CONFIG).write_text(replace(network.config, format_version=FORMAT_VERSION).to_json())

@@ -1,12 +1,11 @@
 """Writes ONNX nodes, among them the int8 forms of linear layers and embeddings."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from model_lib.weights import SCALE
+from model_lib.weights import INPUT_SCALE, SCALE, THIN, Weights
 
 FUSED = "com.microsoft"  # ONNX Runtime's own operators
 Value = str
@@ -15,7 +14,8 @@ Value = str
 class GraphBuilder:
     input: Value = "ids"
 
-    def __init__(self) -> None:
+    def __init__(self, weights: Weights, input_ranges: dict[str, list[float]]) -> None:
+        self._weights, self._input_ranges = weights, input_ranges
         self._nodes: list[NodeProto] = []
         self._initializers: list[TensorProto] = []
 
@@ -34,36 +34,42 @@ class GraphBuilder:
         self._initializers.append(numpy_helper.from_array(array, name))
         return name
 
-    def weight(self, name: str, shape: Sequence[int], kind: int = TensorProto.FLOAT) -> Value:
-        tensor = TensorProto(name=name, dims=shape, data_type=kind, data_location=TensorProto.EXTERNAL)
+    def weight(self, name: str) -> Value:
+        stored = self._weights[name]
+        kind = helper.np_dtype_to_tensor_dtype(stored.dtype)
+        tensor = TensorProto(name=name, dims=stored.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
         tensor.external_data.add(key="location", value="supplied-at-load")
         self._initializers.append(tensor)
         return name
 
-    def int8_embedding(self, index: Value, name: str, shape: Sequence[int]) -> Value:
-        table, scales = self._int8_weight(name, shape)
+    def int8_embedding(self, index: Value, name: str) -> Value:
+        table, scales = self._int8_weight(name)
         rows = self.add("Cast", self.add("Gather", table, index), to=TensorProto.FLOAT)
         return self.add("Mul", rows, self.add("Gather", self.add("Unsqueeze", scales, np.array([1])), index))
 
-    def int8_linear(self, x: Value, name: str, shape: Sequence[int], input_range: Sequence[float] | None) -> Value:
+    def int8_linear(self, x: Value, name: str) -> Value:
         """The input's scale is fixed, or each token's own. One for the batch would let sentences change each other."""
-        matrix, scales = self._int8_weight(name, shape)
-        matrix, bias = self.add("Transpose", matrix), self.weight(f"{name}.bias", shape[:1])
-        if input_range:
-            low, high = input_range
+        if f"{name}{THIN}.weight" in self._weights:
+            name += THIN
+        if (input_scale := f"{name}.weight{INPUT_SCALE}") in self._weights:
+            x = self.add("Mul", x, self.weight(input_scale))
+        matrix, scales = self._int8_weight(name)
+        matrix, bias = self.add("Transpose", matrix), self.weight(f"{name}.bias")
+        if name in self._input_ranges:
+            low, high = self._input_ranges[name]
             step, zero = (high - low) / 255, np.uint8(round(-255 * low / (high - low)))
             rounded = self.add("QuantizeLinear", x, step, zero)
             return self.add("MatMulIntegerToFloat", rounded, matrix, step, scales, zero, "", bias, domain=FUSED)
-        last, zero = np.array([-1]), np.uint8(128)
+        last, zero, width = np.array([-1]), np.uint8(128), self._weights[f"{name}.weight"].shape[1]
         reach = self.add("Max", self.add("ReduceMax", x, last), self.add("Neg", self.add("ReduceMin", x, last)), 1e-6)
         steps = self.add("Mul", reach, 1 / 127)
         zeros = self.add("Expand", zero, self.add("Shape", steps))
-        rounded = self.add("QuantizeLinear", x, steps, zeros, axis=2, block_size=shape[1])
+        rounded = self.add("QuantizeLinear", x, steps, zeros, axis=2, block_size=width)
         product = self.add("MatMulIntegerToFloat", rounded, matrix, 1.0, scales, zero, domain=FUSED)
         return self.add("Add", self.add("Mul", product, steps), bias)
 
-    def _int8_weight(self, name: str, shape: Sequence[int]) -> tuple[Value, Value]:
-        return self.weight(f"{name}.weight", shape, TensorProto.INT8), self.weight(f"{name}.weight{SCALE}", shape[:1])
+    def _int8_weight(self, name: str) -> tuple[Value, Value]:
+        return self.weight(f"{name}.weight"), self.weight(f"{name}.weight{SCALE}")
 
     def serialise(self, output: Value) -> bytes:
         graph = helper.make_graph(

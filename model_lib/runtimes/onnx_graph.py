@@ -14,6 +14,7 @@ from torch import fx, nn
 from model_lib.networks.base import Network
 from model_lib.networks.ops import Attention, Positions, StrongestCells
 from model_lib.runtimes.onnx_builder import FUSED, GraphBuilder, Value
+from model_lib.weights import Weights
 
 _SAME_ARGUMENTS = {
     operator.add: "Add",
@@ -31,9 +32,10 @@ _SAME_ARGUMENTS = {
 }
 
 
-def derive_graph(network: Network, style: str) -> bytes:
+def derive_graph(network: Network, style: str, weights: Weights) -> bytes:
+    """`weights` are the network's, as they are stored."""
     one_style = _OneStyle(network, style)
-    builder = GraphBuilder()
+    builder = GraphBuilder(weights, network.config.input_ranges)
     output = _Translator(one_style, _Tracer().trace(one_style), builder).run(builder.input)
     return builder.serialise(output)
 
@@ -57,12 +59,12 @@ class _Tracer(fx.Tracer):
 class _Translator(fx.Interpreter):
     def __init__(self, module: _OneStyle, graph: fx.Graph, builder: GraphBuilder) -> None:
         super().__init__(module, graph=graph)
-        self._graph, self._input_ranges = builder, module.network.config.input_ranges
+        self._graph = builder
 
     def get_attr(self, target: Any, args: Any, kwargs: Any) -> Value:
         tensor = self.fetch_attr(target)
         if isinstance(tensor, nn.Parameter):
-            return self._graph.weight(target.removeprefix("network."), tensor.shape)
+            return self._graph.weight(target.removeprefix("network."))
         return self._graph.constant(tensor.cpu().numpy())
 
     def call_module(self, target: Any, args: Any, kwargs: Any) -> Any:
@@ -71,11 +73,11 @@ class _Translator(fx.Interpreter):
             case nn.Dropout():
                 return x
             case nn.Linear():
-                return graph.int8_linear(x, name, module.weight.shape, self._input_ranges.get(name))
+                return graph.int8_linear(x, name)
             case nn.Embedding():
-                return graph.int8_embedding(x, name, module.weight.shape)
+                return graph.int8_embedding(x, name)
             case nn.LayerNorm():
-                affine = [graph.weight(f"{name}.{field}", module.normalized_shape) for field in ("weight", "bias")]
+                affine = [graph.weight(f"{name}.{field}") for field in ("weight", "bias")]
                 return graph.add("LayerNormalization", x, *affine, epsilon=module.eps)
             case nn.GELU():
                 return graph.add("Gelu", x, approximate="tanh")  # twice as fast, and far finer than int8

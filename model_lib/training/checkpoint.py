@@ -22,7 +22,6 @@ class Progress:
     best_step: int = 0
     dev_f1: dict[str, float] = field(default_factory=dict)  # these three belong to the best step
     thresholds: dict[str, Thresholds] = field(default_factory=dict)
-    input_ranges: dict[str, list[float]] = field(default_factory=dict)
     scores_without_gain: int = 0
 
 

@@ -18,7 +18,6 @@ from model_lib.folder import CONFIG
 from model_lib.loading import extractor_class, resolve_device
 from model_lib.runtimes.torch_runtime import TorchRuntime
 from model_lib.scoring import GIVEN_ASPECT_TASKS
-from model_lib.training.calibration import measuring_input_ranges
 from model_lib.training.checkpoint import CHECKPOINT, Progress, Run
 from model_lib.training.data import TrainingData, read_data
 from model_lib.training.examples import Examples, make_examples
@@ -60,7 +59,8 @@ def train(options: TrainingOptions) -> Progress:
     _take_steps(run, stepper, examples, data, tokenizer, options, device)
 
     network.load_state_dict(run.best_weights)
-    save_fastest_form(network.cpu().eval(), tokenizer, run.progress, data, options)
+    batches = (to_tensors(batch, "cpu") for batch in batches_from(0, examples, replace(options, batch_size=32), 1))
+    save_fastest_form(network.cpu().eval(), tokenizer, run.progress, batches, data.dev, options)
     (folder / CHECKPOINT).unlink(missing_ok=True)
     return run.progress
 
@@ -127,16 +127,15 @@ def _score_on_dev(run: Run, data: TrainingData, tokenizer: Tokenizer, options: T
     config, progress = run.network.config, run.progress
     network = copy.deepcopy(run.network)
     thresholds, dev_f1 = {}, {}
-    with measuring_input_ranges(network) as input_ranges:
-        for style, dev in data.dev.items():
-            extractor = extractor_class(config)(config, tokenizer, TorchRuntime(network, style, device), style)
-            thresholds[style], dev_f1[style] = tune(extractor, dev, options.task, not options.presplit)
-            log.info("Step %d, dev, %s: F1 %.2f with %s", progress.step, style, dev_f1[style], thresholds[style])
+    for style, dev in data.dev.items():
+        extractor = extractor_class(config)(config, tokenizer, TorchRuntime(network, style, device), style)
+        thresholds[style], dev_f1[style] = tune(extractor, dev, options.task, not options.presplit)
+        log.info("Step %d, dev, %s: F1 %.2f with %s", progress.step, style, dev_f1[style], thresholds[style])
     best = fmean(progress.dev_f1.values() or [0])
     # While nothing is found yet, every score counts as the best, so patience does not run out.
     if fmean(dev_f1.values()) > best or best == 0:
         progress.best_step, progress.dev_f1, progress.thresholds = progress.step, dev_f1, thresholds
-        progress.input_ranges, progress.scores_without_gain = input_ranges, 0
+        progress.scores_without_gain = 0
         run.best_weights = {name: weight.clone() for name, weight in run.network.state_dict().items()}
     else:
         progress.scores_without_gain += 1

@@ -45,6 +45,7 @@ class TrainingOptions:
     heads: int = _option(0, "shrink each layer to this many attention heads")
     feed_forward: int = _option(0, "shrink each layer to this many feed-forward units")
     int8: bool = _option(True, "store the weights, and compute on the CPU, in int8, unless dev shows a loss")
+    thinning: bool = _option(True, "let the CPU skip a large int8 encoder's spare units, unless dev shows a loss")
     seed: int = _option(0, "the seed of every random choice")
     device: str = _option("auto", "auto, cpu or cuda")
     checkpoint_seconds: float = _option(300.0, "the time between checkpoints")

@@ -2,51 +2,96 @@
 
 import logging
 import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+import pyarrow as pa
+import torch
 from tokenizers import Tokenizer
+from torch import Tensor
 
-from model_lib.loading import load
+from model_lib.extractors.base import Extractor
+from model_lib.loading import extractor_class, load
 from model_lib.networks.base import Network
 from model_lib.networks.storage import save_model
+from model_lib.runtimes.torch_runtime import TorchRuntime
 from model_lib.scoring import GIVEN_ASPECT_TASKS, MATCH_OF_STYLE, score
+from model_lib.training.calibration import calibrate
 from model_lib.training.checkpoint import Progress
-from model_lib.training.data import TrainingData
 from model_lib.training.options import TrainingOptions
+from model_lib.training.rounding import Linear, fit_to_int8
+from model_lib.training.thinning import Thinner, thinnable
+from model_lib.weights import Weights
 
 log = logging.getLogger(__name__)
 
 _ALLOWED_LOSS = 0.5
-_CHANCE = (
-    15  # rounding flips about 2% of triplets either way, which moves F1 by up to this over the root of their count
-)
+# Rounding flips about 2% of triplets either way, which moves F1 by up to this over the root of their count.
+_CHANCE = 15
+_THINNED_SHARES = (0.25, 0.2, 0.1)
+# A small dev set cannot show a small loss, so a thinned form must also give the whole network's answers, by F1.
+_THINNED_AGREEMENT = 95
+
+
+class _Form(NamedTuple):
+    name: str
+    fitted: Weights
+    input_ranges: dict[str, list[float]]
+    least_agreement: float = 0
 
 
 def save_fastest_form(
-    network: Network, tokenizer: Tokenizer, progress: Progress, data: TrainingData, options: TrainingOptions
+    network: Network,
+    tokenizer: Tokenizer,
+    progress: Progress,
+    batches: Iterable[dict[str, Tensor]],
+    dev: dict[str, pa.Table],
+    options: TrainingOptions,
 ) -> None:
-    """Large encoders have outliers that int8 can blur, so each form is tried as users would run it."""
-    float32 = replace(network.config, thresholds=progress.thresholds, int8=False, input_ranges={})
-    forms = {
-        "int8 with fixed scales": replace(float32, int8=True, input_ranges=progress.input_ranges),
-        "int8": replace(float32, int8=True),
-    }
-    for name, config in forms.items() if options.int8 and float32.encoder.kind == "bert" else ():
-        network.config = config
+    """Each form is tried as users would run it. `batches` are of training data, to calibrate on."""
+    network.config = float32 = replace(network.config, thresholds=progress.thresholds, int8=False, input_ranges={})
+
+    def answers(model: Extractor) -> pa.Table:
+        if options.task in GIVEN_ASPECT_TASKS:
+            return model.predict_given(dev[model.style])
+        return model.predict(dev[model.style]["text"].to_pylist(), not options.presplit)
+
+    @cache
+    def float32_answers(style: str) -> pa.Table:
+        return answers(extractor_class(float32)(float32, tokenizer, TorchRuntime(network, style, "cpu"), style))
+
+    def holds(form: _Form, folder: str, style: str) -> bool:
+        predicted, measure = answers(load(folder, style, "cpu")), (options.task, MATCH_OF_STYLE[style])
+        result = score(dev[style], predicted, *measure)
+        log.info("Dev, %s, in %s: F1 %.2f", style, form.name, result.f1)
+        return progress.dev_f1[style] - result.f1 <= _ALLOWED_LOSS + _CHANCE / max(result.gold, 1) ** 0.5 and (
+            not form.least_agreement or score(float32_answers(style), predicted, *measure).f1 >= form.least_agreement
+        )
+
+    for form in _int8_forms(network, batches, options) if options.int8 and float32.encoder.kind == "bert" else ():
+        network.config = replace(float32, int8=True, input_ranges=form.input_ranges)
         with tempfile.TemporaryDirectory() as trial:
-            save_model(network, tokenizer, Path(trial))
-            if all(_keeps_accuracy(trial, style, progress, data, options) for style in data.dev):
-                break
-        log.warning("%s loses accuracy on dev, so the model is saved in a slower form.", name.capitalize())
-    else:
-        network.config = float32
-    save_model(network, tokenizer, Path(options.output))
+            save_model(network, tokenizer, Path(trial), form.fitted)
+            if all(holds(form, trial, style) for style in dev):
+                return save_model(network, tokenizer, Path(options.output), form.fitted)
+        log.warning("In %s the model strays too far from float32 on dev, so it is saved in a slower form.", form.name)
+    network.config = float32
+    return save_model(network, tokenizer, Path(options.output))
 
 
-def _keeps_accuracy(folder: str, style: str, progress: Progress, data: TrainingData, options: TrainingOptions) -> bool:
-    model, dev = load(folder, style, "cpu"), data.dev[style]
-    given = options.task in GIVEN_ASPECT_TASKS
-    predicted = model.predict_given(dev) if given else model.predict(dev["text"].to_pylist(), not options.presplit)
-    result = score(dev, predicted, options.task, MATCH_OF_STYLE[style])
-    return progress.dev_f1[style] - result.f1 <= _ALLOWED_LOSS + _CHANCE / max(result.gold, 1) ** 0.5
+def _int8_forms(network: Network, batches: Iterable[dict[str, Tensor]], options: TrainingOptions) -> Iterator[_Form]:
+    """The fastest first."""
+    log.info("Calibrating int8.")
+    torch.manual_seed(options.seed)
+    to_thin = thinnable(network.config.encoder) if options.thinning else []
+    seen, weights = calibrate(network, batches, to_thin), network.state_dict()
+    layers = {name: Linear(weights[f"{name}.weight"], weights[f"{name}.bias"], seen[name].diagonal()) for name in seen}
+    if to_thin:
+        thinner = Thinner(layers, {name: seen[name] for name in to_thin})
+        for share in _THINNED_SHARES:
+            yield _Form(f"int8 thinned by {share:.0%}", *fit_to_int8(thinner.thinned(share)), _THINNED_AGREEMENT)
+    yield _Form("int8", *fit_to_int8(layers))
+    yield _Form("int8 with a scale for each token", {}, {})

@@ -62,8 +62,8 @@ def test_asking_for_a_missing_gpu_is_an_error():
 
 def test_a_newer_format_is_refused(copy):
     config = json.loads((copy / "config.json").read_text())
-    (copy / "config.json").write_text(json.dumps(config | {"format_version": 2}))
-    with pytest.raises(UserError, match="model format 2"):
+    (copy / "config.json").write_text(json.dumps(config | {"format_version": 3}))
+    with pytest.raises(UserError, match="model format 3"):
         model_lib.load(copy)
 
 

@@ -1,16 +1,19 @@
 import json
 import logging
+import shutil
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
+from transformers import BertConfig, BertModel
 
 import model_lib
 from model_lib.labelled import read_labelled
 from model_lib.networks.storage import load_network, save_model
 from model_lib.scoring import score
 from model_lib.training.checkpoint import CHECKPOINT, Run
+from model_lib.training.thinning import Thinner
 from pipelines import convert, distil, extract, label, train
 from schemas.errors import UserError
 
@@ -109,6 +112,46 @@ def test_a_model_that_int8_would_spoil_is_saved_in_float32(toy, trained, tmp_pat
     saved = fit(toy, tmp_path / "saved", f"--init_from {tmp_path}/wild --epochs 0")
     assert not model_lib.describe(saved).config.int8
     assert dev_f1(toy, saved) > dev_f1(toy, tmp_path / "wild") + 5
+
+
+@pytest.fixture(scope="module")
+def wide(toy, tmp_path_factory):
+    """A float32 model with as many feed-forward units as a large encoder has."""
+    encoder = shutil.copytree(toy / "encoder", tmp_path_factory.mktemp("wide") / "encoder")
+    torch.manual_seed(0)
+    BertModel(BertConfig.from_pretrained(encoder, intermediate_size=2048)).save_pretrained(encoder)
+    return fit(toy, encoder.parent / "model", f"--encoder {encoder} --learning_rate 1e-3 --no-int8")
+
+
+def thin_units(model):
+    weights = model_lib.describe(model).weights()
+    return sum(2048 - len(weight) for name, weight in weights.items() if name.endswith("expand.thin.weight"))
+
+
+def test_a_large_encoder_is_thinned_for_the_cpu_and_stays_whole_in_its_folder(toy, wide, tmp_path):
+    thinned = fit(toy, tmp_path / "thinned", f"--init_from {wide} --epochs 0")
+    assert thin_units(thinned) == 1024
+    assert b"contract.thin.weight" in (thinned / "graph-phrases.onnx").read_bytes()
+    assert dev_f1(toy, thinned) > 95
+    stored, trained = (load_network(model_lib.describe(model)).state_dict() for model in (thinned, wide))
+    torch.testing.assert_close(stored, trained, atol=0.02, rtol=0)
+    assert not thin_units(fit(toy, tmp_path / "told", f"--init_from {wide} --epochs 0 --no-thinning"))
+
+
+def test_thinning_that_changes_the_answers_is_given_up_even_where_dev_shows_no_loss(toy, wide, tmp_path, monkeypatch):
+    thinned = Thinner.thinned
+
+    def badly(thinner, share):
+        return {
+            name: layer._replace(weight=torch.randn_like(layer.weight))
+            for name, layer in thinned(thinner, share).items()
+        }
+
+    monkeypatch.setattr(Thinner, "thinned", badly)
+    rows = [json.loads(line) | {"triplets": []} for line in (toy / "dev.jsonl").open()]
+    (tmp_path / "dev.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    saved = fit(tmp_path, tmp_path / "saved", f"--init_from {wide} --epochs 0", data=toy / "train.jsonl")
+    assert model_lib.describe(saved).config.int8 and not thin_units(saved)
 
 
 def test_a_shrunk_model_is_smaller_and_still_right(toy, trained, tmp_path):
