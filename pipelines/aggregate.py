@@ -21,7 +21,7 @@ from transforms.aggregating.rewriting import Rewriter, RewriteRecords
 from transforms.storage import locations
 from transforms.storage.output import RECEIPTS, StoredOutput, open_output
 from transforms.storage.parts import part_path, write_part
-from transforms.storage.staging import commit, new_output, work_path
+from transforms.storage.staging import commit, new_output, scratch_folder, work_path
 
 
 def main(argv: Sequence[str]) -> Manifest | None:
@@ -42,7 +42,8 @@ def main(argv: Sequence[str]) -> Manifest | None:
     with new_output(output, arguments.overwrite) as staged:
         rewriter = Rewriter(staged, manifest.format, taxonomy, arguments.min_confidence)
         counts_path = work_path(output, "counts.json")
-        run_pipeline(beam_options, lambda root: _build(root, source, rewriter, manifest.options["period"], counts_path))
+        aggregate = Aggregate(manifest.options["period"], scratch=scratch_folder(output))
+        run_pipeline(beam_options, lambda root: _build(root, source, rewriter, aggregate, counts_path))
         if not locations.exists(counts_path):
             return None
         copied = json.loads(locations.read_bytes(counts_path))
@@ -87,7 +88,9 @@ def _new_options(stored: dict[str, Any], arguments: argparse.Namespace, taxonomy
     return options
 
 
-def _build(root: beam.Pipeline, source: StoredOutput, rewriter: Rewriter, period: str, counts_path: str) -> None:
+def _build(
+    root: beam.Pipeline, source: StoredOutput, rewriter: Rewriter, aggregate: Aggregate, counts_path: str
+) -> None:
     def write_aggregate(table: str, name: str, rows: Any) -> None:
         write_part(part_path(rewriter.folder, table, name, rewriter.file_format), rows)
 
@@ -100,7 +103,7 @@ def _build(root: beam.Pipeline, source: StoredOutput, rewriter: Rewriter, period
         | "Groups" >> beam.Create(part_groups(source.folder, "reviews", "triplets"))
         | RewriteRecords(rewriter, source.manifest.counts["reviews"])
     )
-    _ = rewritten | beam.Keys() | Aggregate(period) | beam.MapTuple(write_aggregate)
+    _ = rewritten | beam.Keys() | aggregate | beam.MapTuple(write_aggregate)
     _ = (
         (rewritten | beam.Values(), root | "Others" >> beam.Create(plain) | beam.MapTuple(rewriter.copy))
         | beam.Flatten()

@@ -1,7 +1,9 @@
 """Moves tables of sums through a Beam shuffle as compressed slices, a bucket of keys at a time."""
 
+import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import apache_beam as beam
 import numpy as np
@@ -12,22 +14,34 @@ from transforms.aggregating.sums import merge
 
 _MERGE_AFTER_BYTES = 1 << 20
 
+Packed = bytes | str  # Parquet, or the path of a file of it
 
-def pack(rows: pa.Table) -> bytes:
-    """As Parquet, which is a third smaller than compressed Arrow: a local shuffle holds several copies in memory."""
+
+def pack(rows: pa.Table, scratch: str | None = None) -> Packed:
+    """Into a file, if there is a `scratch` folder: a local shuffle holds several copies of its elements in memory."""
     sink = pa.BufferOutputStream()
     pq.write_table(rows, sink, compression="zstd", write_statistics=False)
-    return sink.getvalue().to_pybytes()
+    if not scratch:
+        return sink.getvalue().to_pybytes()
+    path = Path(scratch, uuid.uuid4().hex)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(sink.getvalue())
+    return str(path)
 
 
-def unpack(slices: Iterable[bytes]) -> pa.Table:
-    return pa.concat_tables(pq.ParquetFile(pa.BufferReader(packed)).read(use_threads=False) for packed in slices)
+def unpack(slices: Iterable[Packed]) -> pa.Table:
+    contents = (packed if isinstance(packed, bytes) else Path(packed).read_bytes() for packed in slices)
+    return pa.concat_tables(pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False) for content in contents)
 
 
-def scatter(rows: pa.Table, keys: Sequence[str], buckets: int) -> Iterator[tuple[int, bytes]]:
+def _size(packed: Packed) -> int:
+    return len(packed) if isinstance(packed, bytes) else Path(packed).stat().st_size
+
+
+def scatter(rows: pa.Table, keys: Sequence[str], buckets: int, scratch: str | None) -> Iterator[tuple[int, Packed]]:
     """Packed slices by bucket. Equal keys get the same bucket in every process. An empty table goes to bucket 0."""
     if buckets == 1 or not rows.num_rows:
-        yield 0, pack(rows)
+        yield 0, pack(rows, scratch)
         return
     hashes = np.zeros(rows.num_rows, np.uint32)
     for name in keys:
@@ -39,29 +53,32 @@ def scatter(rows: pa.Table, keys: Sequence[str], buckets: int) -> Iterator[tuple
     start = 0
     for bucket, count in enumerate(np.bincount(bucket_of_row).tolist()):
         if count:
-            yield bucket, pack(rows.slice(start, count))
+            yield bucket, pack(rows.slice(start, count), scratch)
             start += count
 
 
 class MergeSums(beam.CombineFn):
     """Merges packed tables of sums into one. Accumulators stay compressed, since a worker holds one per bucket."""
 
-    def create_accumulator(self) -> list[bytes]:
+    def __init__(self, scratch: str | None = None) -> None:
+        self._scratch = scratch
+
+    def create_accumulator(self) -> list[Packed]:
         return []
 
-    def add_input(self, slices: list[bytes], packed: bytes) -> list[bytes]:
+    def add_input(self, slices: list[Packed], packed: Packed) -> list[Packed]:
         slices.append(packed)
         # Waiting until the new slices outweigh the merged one keeps the total work linear.
-        if sum(map(len, slices[1:])) > max(len(slices[0]), _MERGE_AFTER_BYTES):
-            return [pack(merge(unpack(slices)))]
+        if sum(map(_size, slices[1:])) > max(_size(slices[0]), _MERGE_AFTER_BYTES):
+            return [self.extract_output(slices)]
         return slices
 
-    def merge_accumulators(self, accumulators: Iterable[list[bytes]]) -> list[bytes]:
-        merged: list[bytes] = []
+    def merge_accumulators(self, accumulators: Iterable[list[Packed]]) -> list[Packed]:
+        merged: list[Packed] = []
         for slices in accumulators:
             for packed in slices:
                 merged = self.add_input(merged, packed)
         return merged
 
-    def extract_output(self, slices: list[bytes]) -> bytes:
-        return pack(merge(unpack(slices)))
+    def extract_output(self, slices: list[Packed]) -> Packed:
+        return pack(merge(unpack(slices)), self._scratch)

@@ -19,7 +19,7 @@ from transforms.batch.job import Job, Report
 from transforms.reading import Layout, check_reject_share
 from transforms.storage.output import read_manifest
 from transforms.storage.parts import list_parts, write_part
-from transforms.storage.staging import EVERYTHING, commit, finish_commit
+from transforms.storage.staging import EVERYTHING, commit, finish_commit, scratch_folder
 
 _BYTES_PER_REVIEW = 150  # of a compressed export; only for sizing the de-duplication
 
@@ -49,7 +49,7 @@ class ExtractToFolder(beam.PTransform):
             | "StoredParts" >> beam.Create([stored_parts]).with_output_types(Any)
             | "AllParts" >> beam.FlatMap(_review_parts, job, AsList(inferred))
             | "Spread" >> beam.Reshuffle()
-            | "Aggregate" >> Aggregate(job.settings.period)
+            | "Aggregate" >> Aggregate(job.settings.period, scratch=scratch_folder(job.settings.output))
             | "WriteAggregates" >> beam.Map(_write_aggregate, job)
         )
         return (

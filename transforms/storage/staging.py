@@ -30,6 +30,11 @@ def staged_folder(folder: str) -> str:
     return work_path(folder, "staged")
 
 
+def scratch_folder(folder: str) -> str | None:
+    """A place for the run's many small files. A bucket would be too slow for them."""
+    return None if locations.is_remote(folder) else work_path(folder, "scratch")
+
+
 @contextlib.contextmanager
 def claim_output(folder: str) -> Iterator[Manifest | None]:
     """Locks the folder, finishes an interrupted commit, and gives the manifest of what is stored there, if anything."""

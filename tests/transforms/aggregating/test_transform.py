@@ -88,7 +88,9 @@ def test_aggregates_equal_sql_however_the_input_is_split(tmp_path, monkeypatch, 
         monkeypatch.setattr(transform, "_PARTS_PER_TASK", 1)
         monkeypatch.setattr(combining, "_MERGE_AFTER_BYTES", 1)
     rows, period = random_reviews(seed, 400), PERIODS[seed % 3]
-    found = aggregate(write_folder(tmp_path, random_split(rows, seed), "avro" if seed == 0 else "parquet"), period)
+    folder = write_folder(tmp_path, random_split(rows, seed), "avro" if seed == 0 else "parquet")
+    found = aggregate(folder, period, scratch=f"{tmp_path}/scratch" if seed >= 2 else None)
+    assert any(tmp_path.glob("scratch/*")) == (seed >= 2)
     for name, expected in expected_tables(rows, period).items():
         assert found[name].schema == table_schemas()[name]
         assert in_order(tuple(row.values()) for row in found[name].to_pylist()) == in_order(expected), name
