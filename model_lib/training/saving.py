@@ -31,16 +31,16 @@ log = logging.getLogger(__name__)
 _ALLOWED_LOSS = 0.5
 # Rounding flips about 2% of triplets either way, which moves F1 by up to this over the root of their count.
 _CHANCE = 15
-_THINNED_SHARES = (0.25, 0.2, 0.1)
+_THINNED_SHARES = (0.25, 0.2, 0.15, 0.1)
 # A small dev set cannot show a small loss, so a thinned form must also give the whole network's answers, by F1.
-_THINNED_AGREEMENT = 95
+_LEAST_AGREEMENT = 95
 
 
 class _Form(NamedTuple):
     name: str
     fitted: Weights
     input_ranges: dict[str, list[float]]
-    least_agreement: float = 0
+    thinned: bool = False
 
 
 def save_fastest_form(
@@ -67,9 +67,10 @@ def save_fastest_form(
         predicted, measure = answers(load(folder, style, "cpu")), (options.task, MATCH_OF_STYLE[style])
         result = score(dev[style], predicted, *measure)
         log.info("Dev, %s, in %s: F1 %.2f", style, form.name, result.f1)
-        return progress.dev_f1[style] - result.f1 <= _ALLOWED_LOSS + _CHANCE / max(result.gold, 1) ** 0.5 and (
-            not form.least_agreement or score(float32_answers(style), predicted, *measure).f1 >= form.least_agreement
-        )
+        loss = progress.dev_f1[style] - result.f1
+        if form.thinned:  # unlike rounding it errs one way, so it gets no benefit of the doubt
+            return loss <= _ALLOWED_LOSS and score(float32_answers(style), predicted, *measure).f1 >= _LEAST_AGREEMENT
+        return loss <= _ALLOWED_LOSS + _CHANCE / max(result.gold, 1) ** 0.5
 
     for form in _int8_forms(network, batches, options) if options.int8 and float32.encoder.kind == "bert" else ():
         network.config = replace(float32, int8=True, input_ranges=form.input_ranges)
@@ -92,6 +93,6 @@ def _int8_forms(network: Network, batches: Iterable[dict[str, Tensor]], options:
     if to_thin:
         thinner = Thinner(layers, {name: seen[name] for name in to_thin})
         for share in _THINNED_SHARES:
-            yield _Form(f"int8 thinned by {share:.0%}", *fit_to_int8(thinner.thinned(share)), _THINNED_AGREEMENT)
+            yield _Form(f"int8 thinned by {share:.0%}", *fit_to_int8(thinner.thinned(share)), thinned=True)
     yield _Form("int8", *fit_to_int8(layers))
     yield _Form("int8 with a scale for each token", {}, {})
