@@ -1,28 +1,28 @@
-"""Takes the job's peak memory on real reviews, once as they are and once ten times over.
+"""Takes the job's peak memory on the first tenth of a file of reviews, and on all of it.
 
-python -m benchmarks.memory --reviews mixed.jsonl.gz [--model NAME]
+    python -m benchmarks.memory --reviews large.jsonl [--model NAME]
+
+The reviews should all differ: copies add no aspects or opinions to sum, and so hide any growth.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
-import pyarrow.json
-
-from benchmarks.jobs import measured_extract, write_copies
+from benchmarks.jobs import measured_extract
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--reviews", type=Path, required=True, help="JSON Lines with review_id and text")
-    parser.add_argument("--copies", type=int, nargs="+", default=[1, 10])
     args, extract_flags = parser.parse_known_args()
-    reviews = pyarrow.json.read_json(args.reviews)
-    for copies in args.copies:
-        with tempfile.TemporaryDirectory() as folder:
-            source = write_copies(reviews, copies, Path(folder, "reviews.jsonl"))
-            run, peak, _ = measured_extract(Path(folder, "out"), "--input", source, *extract_flags)
-        print(f"{run['counts']['reviews']:,} reviews: peak {peak:,.0f} MB", flush=True)
+    lines = args.reviews.read_bytes().splitlines(keepends=True)
+    with tempfile.TemporaryDirectory() as folder:
+        tenth = Path(folder, "tenth.jsonl")
+        tenth.write_bytes(b"".join(lines[: len(lines) // 10]))
+        for source in tenth, args.reviews.resolve():
+            run, peak, _ = measured_extract(Path(folder, "out"), "--input", source, "--overwrite", *extract_flags)
+            print(f"{run['counts']['reviews']:,} reviews: peak {peak:,.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
