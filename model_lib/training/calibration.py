@@ -35,7 +35,7 @@ class _Watcher:
         def zeros(size: int) -> Tensor:
             return torch.zeros((size, size) if in_full else size)
 
-        self._low, self._high, self._sum = torch.zeros(3, layer.in_features)
+        self._low, self._high, self._origin, self._sum = torch.zeros(4, layer.in_features)
         self._products, self._sensitivity = zeros(layer.in_features), zeros(layer.out_features)
         self._total = 0.0
         layer.register_forward_hook(self._on_forward)
@@ -47,6 +47,9 @@ class _Watcher:
 
     def _add(self, inputs: Tensor, gradient: Tensor) -> None:
         worth = gradient.square().sum(1, keepdim=True) + 1e-20
+        if not self._total:  # sums around a point near the mean keep a large, steady input's variance from drowning
+            self._origin = inputs.mean(0)
+        inputs = inputs - self._origin
         weighed = inputs * worth
         self._total += worth.sum().item()
         self._sum += weighed.sum(0)
@@ -56,7 +59,7 @@ class _Watcher:
     def seen(self) -> Seen:
         mean = self._sum / self._total
         covariance = self._products.div_(self._total).sub_(mean.outer(mean) if self._products.ndim == 2 else mean**2)
-        return Seen(self._low, self._high, mean, covariance, self._sensitivity)
+        return Seen(self._low, self._high, self._origin + mean, covariance, self._sensitivity)
 
 
 def calibrate(network: Network, batches: Iterable[dict[str, Tensor]], in_full: Collection[str]) -> dict[str, Seen]:

@@ -138,6 +138,18 @@ def test_a_large_encoder_is_thinned_for_the_cpu_and_stays_whole_in_its_folder(to
     assert not thin_units(fit(toy, tmp_path / "told", f"--init_from {wide} --epochs 0 --no-thinning"))
 
 
+def test_large_steady_units_and_one_training_sentence_still_give_a_model(toy, wide, tmp_path):
+    info = model_lib.describe(wide)
+    network = load_network(info)
+    layer = network.encoder.layers[0]
+    with torch.no_grad():
+        layer.expand.bias[:20], layer.contract.weight[:, :20] = 300, 0
+    save_model(network, info.tokenizer(), tmp_path / "steady")
+    (tmp_path / "one.jsonl").write_text(json.dumps({"text": "We came.", "triplets": []}))
+    saved = fit(toy, tmp_path / "saved", f"--init_from {tmp_path}/steady --epochs 0", data=tmp_path / "one.jsonl")
+    assert dev_f1(toy, saved) > 95
+
+
 def test_thinning_that_changes_the_answers_is_given_up_even_where_dev_shows_no_loss(toy, wide, tmp_path, monkeypatch):
     thinned = Thinner.thinned
 
