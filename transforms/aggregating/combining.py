@@ -14,7 +14,7 @@ from transforms.aggregating.sums import merge
 
 _MERGE_AFTER_BYTES = 1 << 20
 
-Packed = bytes | str  # Parquet, or the path of a file of it
+Packed = bytes | tuple[str, int]  # Parquet, or the path and size of a file of it
 
 
 def pack(rows: pa.Table, scratch: str | None = None) -> Packed:
@@ -25,17 +25,16 @@ def pack(rows: pa.Table, scratch: str | None = None) -> Packed:
         return sink.getvalue().to_pybytes()
     path = Path(scratch, uuid.uuid4().hex)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(sink.getvalue())
-    return str(path)
+    return str(path), path.write_bytes(sink.getvalue())  # not synced to disk: a resumed run sums again
 
 
 def unpack(slices: Iterable[Packed]) -> pa.Table:
-    contents = (packed if isinstance(packed, bytes) else Path(packed).read_bytes() for packed in slices)
+    contents = (packed if isinstance(packed, bytes) else Path(packed[0]).read_bytes() for packed in slices)
     return pa.concat_tables(pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False) for content in contents)
 
 
 def _size(packed: Packed) -> int:
-    return len(packed) if isinstance(packed, bytes) else Path(packed).stat().st_size
+    return len(packed) if isinstance(packed, bytes) else packed[1]
 
 
 def scatter(rows: pa.Table, keys: Sequence[str], buckets: int, scratch: str | None) -> Iterator[tuple[int, Packed]]:
