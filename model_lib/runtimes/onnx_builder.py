@@ -79,5 +79,5 @@ class GraphBuilder:
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
             self._initializers,
         )
-        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(FUSED, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
+        opsets = [helper.make_opsetid("", 23), helper.make_opsetid(FUSED, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=11).SerializeToString()

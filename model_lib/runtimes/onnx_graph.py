@@ -13,7 +13,7 @@ from torch import fx, nn
 
 from model_lib.networks.base import Network
 from model_lib.networks.ops import Attention, Positions, StrongestCells
-from model_lib.runtimes.onnx_builder import FUSED, GraphBuilder, Value
+from model_lib.runtimes.onnx_builder import GraphBuilder, Value
 from model_lib.weights import Weights
 
 _SAME_ARGUMENTS = {
@@ -83,7 +83,7 @@ class _Translator(fx.Interpreter):
                 return graph.add("Gelu", x, approximate="tanh")  # twice as fast, and far finer than int8
             case Attention():
                 parts = graph.add_many(3, "Split", x, axis=2, num_outputs=3)
-                return graph.add("MultiHeadAttention", *parts, domain=FUSED, num_heads=module.heads)
+                return graph.add("Attention", *parts, q_num_heads=module.heads, kv_num_heads=module.heads)
             case Positions():
                 return graph.add("Range", 0, graph.add("Gather", graph.add("Shape", x), 1), 1)
             case StrongestCells():
@@ -117,8 +117,10 @@ class _Translator(fx.Interpreter):
                 return graph.add("Gather", x, index, axis=axis)
             case "gather", x, axis, index:
                 return graph.add("GatherElements", x, index, axis=axis)
-            case "softmax", x, axis:
-                return graph.add("Softmax", x, axis=axis)
+            case "softmax", x, axis:  # ONNX Runtime's own is slow across a few classes
+                axes = np.array([axis])
+                powers = graph.add("Exp", graph.add("Sub", x, graph.add("ReduceMax", x, axes)))
+                return graph.add("Div", powers, graph.add("ReduceSum", powers, axes))
             case "amax", x, axis:
                 return graph.add("ReduceMax", x, np.array([axis]), keepdims=0)
             case "argmax", x, axis:
