@@ -1,5 +1,6 @@
 """One optimiser step, and the batches that steps are taken on."""
 
+import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,10 @@ from model_lib.ragged import Array
 from model_lib.runtimes.torch_runtime import ATTENTION_KERNELS
 from model_lib.training.examples import Batch, Examples
 from model_lib.training.options import TrainingOptions
+
+# oneDNN and torch's wrapper of it each keep 1,024 kernels, a few for each batch's shape. 64 are as fast, in 1 GB less.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 
 def steps_per_epoch(examples: Examples, options: TrainingOptions) -> int:
@@ -45,10 +50,11 @@ class Stepper:
 
     def __init__(self, network: Network, options: TrainingOptions, device: str) -> None:
         self._network, self._device = network, device
-        self._graphed = device == "cuda" and network.config.encoder.kind == "bert"
-        self._bfloat16 = self._graphed or (device == "cpu" and torch.cpu._is_avx512_bf16_supported())
+        transformer = network.config.encoder.kind == "bert"
+        self._graphed = transformer and device == "cuda"
+        self._bfloat16 = transformer and (device == "cuda" or torch.cpu._is_avx512_bf16_supported())
         # oneDNN keeps a kernel for each batch's shape, which splinters the heap. A float32 transformer gains nothing.
-        self._onednn = self._bfloat16 or network.config.encoder.kind != "bert"
+        self._onednn = self._bfloat16 or not transformer
         self._graphs: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, dict[str, Tensor], Tensor]] = {}
         self._pool = torch.cuda.graph_pool_handle() if self._graphed else None
         words = network.encoder.token_embedding

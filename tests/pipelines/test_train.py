@@ -74,7 +74,8 @@ def test_the_dual_mrc_papers_preset_learns(toy, tmp_path):
     assert dev_f1(tmp_path, fit(tmp_path, tmp_path / "model", flags, "dual-mrc")) > 90
 
 
-def test_the_ote_mtl_papers_preset_learns_on_word_vectors(toy, tmp_path):
+def test_the_ote_mtl_papers_preset_learns_on_word_vectors(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)  # the BiLSTM has to stay in float32
     random = np.random.default_rng(0)
     words = {word for line in (toy / "train.jsonl").open() for word in json.loads(line)["text"].lower()[:-1].split()}
     lines = [f"{word} {' '.join(map(str, random.standard_normal(24)))}\n" for word in sorted(words)]
