@@ -21,7 +21,7 @@ def ranges(starts: Array, lengths: Array) -> Array:
     offsets = offsets_of(lengths)
     steps = np.ones(offsets[-1], np.int64)  # summing steps lets other threads run, which np.repeat does not
     steps[offsets[:-1]] = starts - np.concatenate([[0], (starts + lengths - 1)[:-1]])
-    return np.cumsum(steps)
+    return np.cumsum(steps, out=steps)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,20 @@ class Words:
 
 def find_words(texts: Sequence[str]) -> Words:
     joined = "\n".join([*texts, ""])
-    codes, origin = _read_characters(joined)
+    codes, gaps = _read_characters(joined)
+    start, end, opens_line = _word_bounds(codes)
+    spellings, form = Ragged.slices(codes, start, np.minimum(end - start, MAX_WORD_CHARACTERS)).distinct()
+    forms = Ragged.side_by_side(spellings, ord("\n")).values.tobytes().decode("utf-16-le").split("\n")[:-1]
+    text_offsets = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
+    stored = pa.array([joined.encode(errors="replace")], pa.large_string())  # a lone surrogate becomes "?"
+    initial = codes[start]
+    for position in start, end:
+        position += np.searchsorted(gaps, position, side="right")
+    return Words(stored, text_offsets, start, end, initial, opens_line, form, forms)
+
+
+def _word_bounds(codes: Array) -> tuple[Array, Array, Array]:
+    """Each word's start and end, and whether it opens a line."""
     kind = _kinds()[codes]
     letter = kind == _LETTER
     letter[1:-1] |= (codes[1:-1] == ord("'")) & letter[:-2] & letter[2:]
@@ -63,16 +76,11 @@ def find_words(texts: Sequence[str]) -> Words:
     opens_line = np.zeros(len(start) + 1, bool)
     opens_line[0] = True
     opens_line[np.searchsorted(start, np.flatnonzero(kind == _LINE_BREAK))] = True
-
-    spellings, form = Ragged.slices(codes, start, np.minimum(end - start, MAX_WORD_CHARACTERS)).distinct()
-    forms = Ragged.side_by_side(spellings, ord("\n")).values.tobytes().decode("utf-16-le").split("\n")[:-1]
-    text_offsets = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
-    stored = pa.array([joined.encode(errors="replace")], pa.large_string())  # a lone surrogate becomes "?"
-    return Words(stored, text_offsets, origin[start], origin[end], codes[start], opens_line[:-1], form, forms)
+    return start, end, opens_line[:-1]
 
 
 def _read_characters(joined: str) -> tuple[Array, Array]:
-    """Returns the characters that a reader sees, as 16-bit codes, and the position of each in `joined`."""
+    """Returns the characters that a reader sees, as 16-bit codes, and how many precede each of the others."""
     codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32).copy()
     seen = np.ones(len(codes), bool)
     openings = np.flatnonzero((codes == ord("<")) | (codes == ord("&")) | (codes == ord("\\")))
@@ -84,7 +92,8 @@ def _read_characters(joined: str) -> tuple[Array, Array]:
         if len(meaning) == 1:
             codes[markup.start()] = ord(meaning)
             seen[markup.start() + 1 : markup.end()] = False
-    return _plain_codes().take(codes[seen], mode="clip"), np.flatnonzero(seen)
+    hidden = np.flatnonzero(~seen)
+    return _plain_codes()[codes.clip(max=0xFFFF, out=codes)][seen], hidden - np.arange(len(hidden))
 
 
 @cache

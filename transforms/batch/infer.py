@@ -86,4 +86,5 @@ def _write(chunk: Any, job: Job) -> Report:
         "finished": time.time(),
     }
     job.mark(INFERRED, report["name"], report)
+    pa.default_memory_pool().release_unused()  # or each thread keeps the pages of every earlier stage
     return report
