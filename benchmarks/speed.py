@@ -64,7 +64,7 @@ def pyabsa_rate(python, work, sentences, scratch):
 class StockRuntime:
     """A model's whole network as a notebook would run it: float32, 32 at a time, in arrival order."""
 
-    callers = 1
+    callers, slice_characters = 1, 1_000_000
 
     def __init__(self, name, style):
         self.network, self.style = load_network(model_lib.describe(name)), style

@@ -19,7 +19,6 @@ from model_lib.runtimes.base import Runtime
 from model_lib.text.tokens import Windows, cut_windows
 from schemas.errors import UserError
 
-_SLICE_CHARACTERS = 1_000_000  # of text in work on one thread; this bounds memory
 _Result = TypeVar("_Result")
 
 
@@ -51,6 +50,10 @@ class Extractor:
     runtime: Runtime
     style: str
     min_confidence: float | None = None  # None: the thresholds that were tuned on dev
+
+    def __post_init__(self) -> None:
+        # One pool for all calls, so that the slices in work, and with them memory, do not grow with the calls' sizes.
+        self._callers = ThreadPoolExecutor(self.runtime.callers, thread_name_prefix="slices")
 
     def extract(self, texts: Sequence[str]) -> list[list[Triplet]]:
         """One list of triplets for each text, in reading order."""
@@ -125,9 +128,8 @@ class Extractor:
             raise TypeError("Give a list of texts, not one string.")
         texts = list(texts)
         ends = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
-        count = 1 + ends[-1] // _SLICE_CHARACTERS
+        count = 1 + ends[-1] // self.runtime.slice_characters
         if count == 1:
             return [work(texts, 0)]
         bounds = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], count + 1))).tolist()
-        with ThreadPoolExecutor(self.runtime.callers) as pool:
-            return list(pool.map(lambda pair: work(texts[pair[0] : pair[1]], pair[0]), pairwise(bounds)))
+        return list(self._callers.map(lambda pair: work(texts[pair[0] : pair[1]], pair[0]), pairwise(bounds)))

@@ -10,6 +10,7 @@ from model_lib.ragged import Array, Ragged
 
 class Runtime(Protocol):
     callers: int  # how many threads should prepare and decode text around this runtime
+    slice_characters: int  # how much text each of them takes at a time
 
     def run(self, ids: Ragged) -> Array:
         """The network's output for one or more sequences, as [tokens, columns] in the order of `ids.values`."""

@@ -13,9 +13,10 @@ _TOKEN_BUDGET = 512  # activations stay in a core's own cache
 
 
 class OnnxRuntime:
-    callers = 2
+    slice_characters = 250_000
 
     def __init__(self, graph: bytes, weights: Weights, threads: int) -> None:
+        self.callers = max(2, min(threads, 8))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan for every batch shape

@@ -8,7 +8,7 @@ class RememberingRuntime:
     """Keeps every output, so it suits labelled sets and not a job's input."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self.callers = runtime, runtime.callers
+        self._runtime, self.callers, self.slice_characters = runtime, runtime.callers, runtime.slice_characters
         self._outputs: dict[tuple[bytes, bytes], Array] = {}
 
     def run(self, ids: Ragged) -> Array:

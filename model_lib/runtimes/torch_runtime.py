@@ -16,6 +16,8 @@ _WIDTHS = np.array([8, 16, 24, 32, 48, 64, 96, 128, 192, 256])
 
 
 class TorchRuntime:
+    slice_characters = 1_000_000
+
     def __init__(self, network: Network, style: str, device: str, threads: int = 1) -> None:
         """Takes `network` over: it is moved to the device, and on CUDA its weights are halved."""
         cuda = device == "cuda"

@@ -46,7 +46,7 @@ _ALWAYS_PLURAL = re.compile(r"customs|does|fries|glasses|goods|graphics|has|legg
 _lemma = DictionaryLookupStrategy().get_lemma
 
 
-@functools.lru_cache(maxsize=100_000)
+@functools.lru_cache(maxsize=10_000)
 def fold_aspect(aspect: str) -> str:
     """ "The Batteries" and "my battery's" give "battery"; a bare pronoun gives GENERAL."""
     text = html.unescape(aspect).replace("’", "'")

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import model_lib
-from model_lib.extractors import base
 from schemas.errors import UserError
 
 with (Path(__file__).parents[3] / "examples/reviews.csv").open(encoding="utf-8") as file:
@@ -76,7 +75,7 @@ def test_a_review_gives_the_same_triplets_alone_as_in_a_batch(model):
 
 def test_slices_and_threads_change_nothing(model, monkeypatch):
     expected = model.extract(REVIEWS[:40])
-    monkeypatch.setattr(base, "_SLICE_CHARACTERS", 700)
+    monkeypatch.setattr(model.runtime, "slice_characters", 700)
     together = threading.Barrier(3)
     with ThreadPoolExecutor(3) as pool:
         results = pool.map(lambda _: (together.wait(), model.extract(REVIEWS[:40]))[1], range(3))
