@@ -2,7 +2,7 @@
 
 python -m benchmarks.scale --folder SCRATCH_DIR [--records 500000 5000000]
 
-The made-up reviews hold only 660 distinct sentences, and a repeated one is computed once a chunk, so the network
+The made-up reviews hold only 660 distinct sentences, and a repeated one is computed once a slice, so the network
 costs as little as a tiny one would. What remains is reading, de-duplicating, tokenising, writing and aggregating.
 """
 
