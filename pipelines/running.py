@@ -17,11 +17,11 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner, fn_runner
 from apache_beam.runners.runner import PipelineResult, PipelineState
 
 from model_lib import usable_cores
+from model_lib.runtimes.base import MAX_CALLERS
 from pipelines.remote.runner import check_dry_run, is_dry_run, prepare_runner
 from schemas.errors import UserError
 
 _LOCAL_RUNNERS = {"direct", "directrunner", "switchingdirectrunner", "fnapirunner"}
-_MAX_THREADS = 8
 _STEP_SUFFIX = re.compile(r"\s*\[while running '.*", re.DOTALL)
 
 # Beam warns that in-memory workers are not parallel. They are threads, and our stages release the GIL.
@@ -52,7 +52,7 @@ def parse_arguments(parser: argparse.ArgumentParser, argv: Sequence[str]) -> tup
             raise UserError(f"--runner: {error}") from error
         prepare_runner(arguments, options)
     elif not any(flag.startswith("--direct_num_workers") for flag in beam_flags):
-        options.view_as(DirectOptions).direct_num_workers = max(2, min(usable_cores(), _MAX_THREADS))
+        options.view_as(DirectOptions).direct_num_workers = max(2, min(usable_cores(), MAX_CALLERS))
     return arguments, options
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from model_lib.ragged import Array, Ragged
 
+MAX_CALLERS = 8  # also caps a local run's workers, each of which is a caller
+
 
 class Runtime(Protocol):
     callers: int  # how many threads should prepare and decode text around this runtime

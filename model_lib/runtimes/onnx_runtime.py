@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 
 from model_lib.ragged import Array, Ragged
-from model_lib.runtimes.base import batches
+from model_lib.runtimes.base import MAX_CALLERS, batches
 from model_lib.weights import Weights
 
 _TOKEN_BUDGET = 512  # activations stay in a core's own cache
@@ -16,7 +16,7 @@ class OnnxRuntime:
     slice_characters = 250_000
 
     def __init__(self, graph: bytes, weights: Weights, threads: int) -> None:
-        self.callers = max(2, min(threads, 8))
+        self.callers = max(2, min(threads, MAX_CALLERS))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan for every batch shape

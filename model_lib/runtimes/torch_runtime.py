@@ -8,7 +8,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from model_lib.networks.base import Network
 from model_lib.ragged import Array, Ragged
-from model_lib.runtimes.base import batches
+from model_lib.runtimes.base import MAX_CALLERS, batches
 
 # cuDNN's attention builds a plan for every new shape, which costs more than it saves on short sentences.
 ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -21,7 +21,7 @@ class TorchRuntime:
     def __init__(self, network: Network, style: str, device: str, threads: int = 1) -> None:
         """Takes `network` over: it is moved to the device, and on CUDA its weights are halved."""
         cuda = device == "cuda"
-        self.callers = min(threads, 8) if cuda else 1
+        self.callers = min(threads, MAX_CALLERS) if cuda else 1
         self.token_budget = 131_072 if cuda else 2048
         self._network = network.to(device, torch.float16 if cuda else torch.float32).eval()
         self._style, self._device = style, device
